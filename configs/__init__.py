@@ -1,0 +1,1 @@
+"""Targets and kernel preferences, as TOML."""

@@ -1,0 +1,64 @@
+/* The one GEMM core: C = activation(A * B + bias + addend).
+ *
+ * B is packed by lite_pack_panels. A is read where it lies, as runs of evenly spaced rows that callers queue up,
+ * which is how convolutions feed it image rows, ring buffers and strided pixels without copying them. */
+#ifndef LITE_GEMM_H
+#define LITE_GEMM_H
+
+#include "activation.h"
+
+/* The part of a kernel's arguments that says how B is packed and how to block for the cache. */
+typedef struct {
+    int64_t panel;       /* columns in a panel of B */
+    int64_t row_block;   /* rows of A that each panel passes over before the next one is taken */
+    int64_t depth_block; /* rows of a panel that are used at a time */
+} gemm_blocking;
+
+typedef struct {
+    const float *a;
+    float *c;
+    const float *addend;
+    ptrdiff_t rows;
+} gemm_run;
+
+enum { GEMM_MAX_RUNS = 32 };
+
+typedef struct {
+    const gemm_blocking *blocking;
+    ptrdiff_t depth;
+    lite_range columns;     /* begins at a panel, and ends at one or at B's last column */
+    const int32_t *offsets; /* when not NULL, element k of a row of A lies at row[offsets[k]] */
+    ptrdiff_t a_stride, c_stride, addend_stride;
+    const float *b;
+    const float *b_next; /* when not NULL, the weights that will be needed after these */
+    const float *bias;
+    const lite_activation *activation;
+} gemm_problem;
+
+typedef struct {
+    const gemm_problem *problem;
+    ptrdiff_t block_rows, queued_rows;
+    int run_count;
+    gemm_run runs[GEMM_MAX_RUNS];
+} gemm_queue;
+
+#define gemm_begin PER_SET(gemm_begin)
+#define gemm_add PER_SET(gemm_add)
+#define gemm_flush PER_SET(gemm_flush)
+
+/* `total_rows` is how many rows will be added, so that they can be cut into even blocks. */
+void gemm_begin(gemm_queue *queue, const gemm_problem *problem, ptrdiff_t total_rows);
+void gemm_add(gemm_queue *queue, gemm_run run);
+void gemm_flush(gemm_queue *queue);
+
+INLINE void gemm(const gemm_problem *problem, gemm_run run) {
+    gemm_queue queue;
+    gemm_begin(&queue, problem, run.rows);
+    gemm_add(&queue, run);
+    gemm_flush(&queue);
+}
+
+extern const lite_activation PER_SET(no_activation);
+#define NO_ACTIVATION (&PER_SET(no_activation))
+
+#endif

@@ -1,0 +1,199 @@
+/* 3x3 convolution at stride 1 by Winograd's F(2,3) and F(4,3), with interpolation points 0, +-1, (+-2,) infinity.
+ *
+ * A block of tiles is transformed, multiplied by one GEMM for each of the (tile + 2)^2 positions in a tile,
+ * and transformed back. lite_pack_winograd transforms the filters. */
+#include "gemm.h"
+
+typedef struct {
+    lite_stage stage; /* `other` is the residual; the granule is the tile size */
+    lite_ref weights, bias;
+    int64_t pad_left;
+    int64_t block; /* the most tiles that are transformed at once */
+    /* Scratch holds one row of zeros, then the transformed inputs, then the products. */
+    int64_t input_stride, input_plane, product_stride, product_plane;
+    gemm_blocking blocking;
+    lite_activation activation;
+} winograd_args;
+
+enum { MAX_TILE = 4, MAX_SPAN = MAX_TILE + 2 };
+
+typedef struct {
+    ptrdiff_t n, y, x; /* the top left output */
+} tile_position;
+
+INLINE void transform_input_line(const vf *d, vf *out, int tile) {
+    if (tile == 2) {
+        out[0] = d[0] - d[2], out[1] = d[1] + d[2], out[2] = d[2] - d[1], out[3] = d[3] - d[1];
+        return;
+    }
+    vf even_1 = v_fma(d[2], v_set(-4), d[4]), odd_1 = v_fma(d[1], v_set(-4), d[3]);
+    vf even_2 = d[4] - d[2], odd_2 = d[3] - d[1];
+    out[0] = v_fma(d[0] - d[2], v_set(4), even_2);
+    out[1] = even_1 + odd_1;
+    out[2] = even_1 - odd_1;
+    out[3] = v_fma(odd_2, v_set(2), even_2);
+    out[4] = v_fma(odd_2, v_set(-2), even_2);
+    out[5] = v_fma(odd_2, v_set(-4), d[5] - d[3]);
+}
+
+INLINE void transform_output_line(const vf *m, vf *out, int tile) {
+    vf sum_1 = m[1] + m[2], difference_1 = m[1] - m[2];
+    if (tile == 2) {
+        out[0] = m[0] + sum_1, out[1] = difference_1 + m[3];
+        return;
+    }
+    vf sum_2 = m[3] + m[4], difference_2 = m[3] - m[4];
+    out[0] = m[0] + sum_1 + sum_2;
+    out[1] = v_fma(difference_2, v_set(2), difference_1);
+    out[2] = v_fma(sum_2, v_set(4), sum_1);
+    out[3] = v_fma(difference_2, v_set(8), difference_1) + m[5];
+}
+
+/* Stores whole vectors: the strides in scratch leave room for them. */
+INLINE void transform_input_channels(const float *const *pixels, ptrdiff_t c, ptrdiff_t lanes, float *to,
+                                     ptrdiff_t plane, int tile) {
+    const int span = tile + 2;
+    vf half[MAX_SPAN][MAX_SPAN], line[MAX_SPAN], result[MAX_SPAN];
+    for (int y = 0; y < span; y++) {
+        UNROLL
+        for (int x = 0; x < span; x++) line[x] = v_load_some(pixels[y * span + x] + c, lanes);
+        transform_input_line(line, half[y], tile);
+    }
+    for (int x = 0; x < span; x++) {
+        UNROLL
+        for (int y = 0; y < span; y++) line[y] = half[y][x];
+        transform_input_line(line, result, tile);
+        UNROLL
+        for (int y = 0; y < span; y++) v_store(to + (y * span + x) * plane + c, result[y]);
+    }
+}
+
+INLINE void transform_input(const winograd_args *args, const lite_task *task, tile_position at, float *to, int tile) {
+    const lite_image *in = &args->stage.in;
+    const float *pixels[MAX_SPAN * MAX_SPAN], *zeros = (const float *)task->scratch;
+    for (int i = 0; i < tile + 2; i++) {
+        ptrdiff_t y = at.y - args->stage.pad + i, x = at.x - args->pad_left;
+        const float *row = y >= 0 && y < in->height ? lite_row(in, task, at.n, y) : NULL;
+        for (int j = 0; j < tile + 2; j++, x++)
+            pixels[i * (tile + 2) + j] = row && x >= 0 && x < in->width ? row + x * in->pixel_stride : zeros;
+    }
+    ptrdiff_t c = 0, channels = in->channels, plane = args->input_plane;
+    for (; c + V_LANES <= channels; c += V_LANES) transform_input_channels(pixels, c, V_LANES, to, plane, tile);
+    if (c < channels) transform_input_channels(pixels, c, channels - c, to, plane, tile);
+}
+
+/* Where one tile's outputs go. */
+typedef struct {
+    float *out[MAX_TILE];
+    const float *residual[MAX_TILE], *bias;
+    ptrdiff_t height, width, out_stride, residual_stride, plane;
+    const lite_activation *activation;
+} output_tile;
+
+INLINE void transform_output_channels(const output_tile *t, const float *from, ptrdiff_t c, ptrdiff_t lanes, int tile) {
+    const int span = tile + 2;
+    vf half[MAX_SPAN][MAX_TILE], line[MAX_SPAN], result[MAX_TILE];
+    for (int x = 0; x < span; x++) {
+        UNROLL
+        for (int y = 0; y < span; y++) line[y] = v_load_some(from + (y * span + x) * t->plane + c, lanes);
+        transform_output_line(line, half[x], tile);
+    }
+    vf bias = t->bias ? v_load_some(t->bias + c, lanes) : v_zero();
+    for (int y = 0; y < t->height; y++) {
+        UNROLL
+        for (int x = 0; x < span; x++) line[x] = half[x][y];
+        line[1] += bias; /* this term enters every output with factor 1 */
+        transform_output_line(line, result, tile);
+        if (t->residual[0]) {
+            UNROLL
+            for (int x = 0; x < tile; x++)
+                if (x < t->width) result[x] += v_load_some(t->residual[y] + x * t->residual_stride + c, lanes);
+        }
+        activate_registers(t->activation, result, tile);
+        UNROLL
+        for (int x = 0; x < tile; x++)
+            if (x < t->width) v_store_some(t->out[y] + x * t->out_stride + c, result[x], lanes);
+    }
+}
+
+INLINE void transform_output(const winograd_args *args, const lite_task *task, tile_position at, const float *from,
+                             lite_range filters, int tile) {
+    const lite_stage *stage = &args->stage;
+    output_tile t = {.bias = lite_address(task, args->bias),
+                     .height = smaller(tile, stage->out.height - at.y),
+                     .width = smaller(tile, stage->out.width - at.x),
+                     .out_stride = stage->out.pixel_stride,
+                     .residual_stride = stage->other.pixel_stride,
+                     .plane = args->product_plane,
+                     .activation = &args->activation};
+    for (int y = 0; y < t.height; y++) {
+        t.out[y] = lite_row(&stage->out, task, at.n, at.y + y) + at.x * t.out_stride;
+        if (stage->other.data >= 0)
+            t.residual[y] = lite_row(&stage->other, task, at.n, at.y + y) + at.x * t.residual_stride;
+    }
+    ptrdiff_t c = filters.begin;
+    for (; c + V_LANES <= filters.end; c += V_LANES) transform_output_channels(&t, from, c, V_LANES, tile);
+    if (c < filters.end) transform_output_channels(&t, from, c, filters.end - c, tile);
+    for (int y = 0; y < t.height; y++)
+        activate_memory(t.activation, t.out[y] + filters.begin, t.width, filters.end - filters.begin, t.out_stride);
+}
+
+static void multiply_positions(const winograd_args *args, const float *weights, const float *inputs, float *products,
+                               ptrdiff_t count, lite_range filters) {
+    ptrdiff_t span = args->stage.granule + 2, channels = args->stage.in.channels;
+    ptrdiff_t matrix_size = channels * round_up(args->stage.out.channels, V_LANES);
+    gemm_problem problem = {.blocking = &args->blocking,
+                            .depth = channels,
+                            .columns = {filters.begin, round_up(filters.end, V_LANES)},
+                            .a_stride = args->input_stride,
+                            .c_stride = args->product_stride,
+                            .activation = NO_ACTIVATION};
+    for (ptrdiff_t i = 0; i < span * span; i++) {
+        problem.b = weights + i * matrix_size;
+        problem.b_next = problem.b + matrix_size + filters.begin * channels;
+        gemm(&problem, (gemm_run){inputs + i * args->input_plane, products + i * args->product_plane, NULL, count});
+    }
+}
+
+static void next_tile(tile_position *at, const lite_image *out, int tile) {
+    if ((at->x += tile) < out->width) return;
+    at->x = 0;
+    if ((at->y += tile) >= out->height) at->y = 0, at->n++;
+}
+
+/* How many rows of tiles lie above a row that is numbered through the batch. */
+static ptrdiff_t tile_rows_before(ptrdiff_t row, ptrdiff_t height, int tile) {
+    return row / height * divide_up(height, tile) + divide_up(row % height, tile);
+}
+
+INLINE void convolve(const winograd_args *args, const lite_task *task, int tile) {
+    const lite_image *out = &args->stage.out;
+    lite_range filters = lite_share(task, out->channels, args->blocking.panel);
+    if (filters.begin == filters.end) return;
+    float *zeros = (float *)task->scratch, *inputs = zeros + args->input_stride;
+    float *products = inputs + (tile + 2) * (tile + 2) * args->input_plane;
+    memset(zeros, 0, args->input_stride * sizeof(float));
+
+    lite_cursor start = lite_first_row(&args->stage, task);
+    tile_position at = {start.n, start.y, 0};
+    ptrdiff_t left = divide_up(out->width, tile) * (tile_rows_before(task->end_row, out->height, tile) -
+                                                    tile_rows_before(task->first_row, out->height, tile));
+    ptrdiff_t block = round_up(divide_up(left, divide_up(left, args->block)), 4);
+    for (; left > 0; left -= block) {
+        ptrdiff_t count = smaller(block, left);
+        tile_position ahead = at;
+        for (ptrdiff_t i = 0; i < count; i++, next_tile(&ahead, out, tile))
+            transform_input(args, task, ahead, inputs + i * args->input_stride, tile);
+        multiply_positions(args, lite_address(task, args->weights), inputs, products, count, filters);
+        for (ptrdiff_t i = 0; i < count; i++, next_tile(&at, out, tile))
+            transform_output(args, task, at, products + i * args->product_stride, filters, tile);
+    }
+}
+
+LITE_KERNEL(winograd) {
+    if (args->stage.granule == 2)
+        convolve(args, task, 2);
+    else
+        convolve(args, task, 4);
+    return 0;
+}

@@ -1,0 +1,43 @@
+/* Transcendental functions on vectors. The coefficients are minimax fits; each relative error is under 1e-6. */
+#ifndef LITE_FUNCTIONS_H
+#define LITE_FUNCTIONS_H
+
+#include "simd.h"
+
+/* Coefficients run from the constant term up. */
+INLINE vf v_polynomial(vf x, const float *coefficients, int count) {
+    vf sum = v_set(coefficients[count - 1]);
+    UNROLL
+    for (int i = count - 2; i >= 0; i--) sum = v_fma(sum, x, v_set(coefficients[i]));
+    return sum;
+}
+
+/* e^x / 2 for -87 <= x <= 89, which gives 0 at the low end. Halving keeps the exponent in range at the high end. */
+INLINE vf v_half_exp(vf x) {
+    static const float series[] = {1, 0.999999702f, 0.499991506f, 0.166676372f, 0.0418979675f, 0.00829030760f};
+    /* Adding 1.5 * 2^23 rounds to an integer, which then sits in the low bits; 126 is the exponent bias less one. */
+    const vf rounder = v_set(12582912.f + 126);
+    vf biased = v_fma(x, v_set(1.44269504f), rounder), n = biased - rounder;
+    vf rest = v_fma(n, v_set(2.12194440e-4f), v_fma(n, v_set(-0.693359375f), x)); /* ln 2, in two parts */
+    return v_polynomial(rest, series, 6) * (vf)((vu)biased << 23);
+}
+
+INLINE vf v_exp(vf x) { return v_half_exp(v_clamp(x, v_set(-87), v_set(89))) * 2.f; }
+
+INLINE vf v_sigmoid(vf x) { return 0.5f / (v_half_exp(v_clamp(-x, v_set(-87), v_set(89))) + 0.5f); }
+
+INLINE vf v_tanh(vf x) {
+    static const float series[] = {1, -1.f / 3, 2.f / 15, -17.f / 315, 62.f / 2835};
+    vf near_zero = x * v_polynomial(x * x, series, 5);
+    return v_select(v_abs(x) < 0.3f, near_zero, v_fma(v_sigmoid(x + x), v_set(2), v_set(-1)));
+}
+
+INLINE vf v_erf(vf x) {
+    static const float above[] = {1.12837891f, 0.299445346f, 0.0652942347f, 0.00790903291f, 0.000285097836f};
+    static const float below[] = {1, 0.598702741f, 0.157468995f, 0.0233677317f, 0.00199250379f, 1.6853591e-05f};
+    vf square = x * x, sign = (vf)(((vi)x & INT32_MIN) | (vi)v_set(1));
+    /* Beyond the fit's range, erf rounds to exactly 1. */
+    return v_select(v_abs(x) > 3.85f, sign, x * v_polynomial(square, above, 5) / v_polynomial(square, below, 6));
+}
+
+#endif

@@ -1,0 +1,85 @@
+/* The vector vocabulary that kernels are written against.
+ *
+ * `vf` holds V_LANES floats and takes the arithmetic operators. Each instruction set's header adds:
+ *   v_set(x)                          x in every lane
+ *   v_load_part(p, n), v_store_part   the first n lanes, 1 <= n <= V_LANES, touching no other memory; the rest load as
+ * 0 v_fma(a, b, c)                    a * b + c v_min(a, b), v_max(a, b)          NaN in b comes through, so a clamp
+ * puts its bound first v_sqrt(a) The build defines V_LANES, and LITE_SIMD_HEADER as the header to use. */
+#ifndef LITE_SIMD_H
+#define LITE_SIMD_H
+
+#include <string.h>
+
+#include "../runtime/tape.h"
+
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 36")
+#endif
+
+typedef float vf __attribute__((vector_size(V_LANES * 4)));
+typedef int32_t vi __attribute__((vector_size(V_LANES * 4)));
+typedef uint32_t vu __attribute__((vector_size(V_LANES * 4)));
+typedef float vf_unaligned __attribute__((vector_size(V_LANES * 4), aligned(4)));
+
+INLINE vf v_load(const float *p) { return *(const vf_unaligned *)p; }
+INLINE void v_store(float *p, vf v) { *(vf_unaligned *)p = v; }
+
+#include LITE_SIMD_HEADER
+
+#ifndef KEEP_IN_REGISTER
+#define KEEP_IN_REGISTER(v) (void)(v)
+#endif
+
+INLINE vf v_zero(void) { return (vf){0}; }
+INLINE vf v_select(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
+INLINE vf v_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
+INLINE vf v_clamp(vf x, vf low, vf high) { return v_min(high, v_max(low, x)); }
+
+/* Up to `count` lanes: a whole vector when there are that many. */
+INLINE vf v_load_some(const float *p, ptrdiff_t count) {
+    return count >= V_LANES ? v_load(p) : v_load_part(p, (int)count);
+}
+
+INLINE void v_store_some(float *p, vf v, ptrdiff_t count) {
+    if (count >= V_LANES)
+        v_store(p, v);
+    else
+        v_store_part(p, v, (int)count);
+}
+
+/* True in the first `count` lanes. */
+INLINE vi v_first_lanes(ptrdiff_t count) {
+    static const int32_t indices[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    vi lanes;
+    memcpy(&lanes, indices, sizeof lanes);
+    return lanes < (int32_t)smaller(count, V_LANES);
+}
+
+typedef float vf_quad __attribute__((vector_size(16)));
+typedef union {
+    vf whole;
+    vf_quad quads[V_LANES / 4];
+} vf_quads;
+
+INLINE float v_sum(vf v) {
+    vf_quads parts = {v};
+    vf_quad sum = parts.quads[0];
+    UNROLL
+    for (int i = 1; i < V_LANES / 4; i++) sum += parts.quads[i];
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
+INLINE float v_largest(vf v) {
+    float largest = v[0];
+    UNROLL
+    for (int i = 1; i < V_LANES; i++) largest = largest > v[i] ? largest : v[i];
+    return largest;
+}
+
+INLINE void copy_floats(float *to, const float *from, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i += V_LANES) v_store_some(to + i, v_load_some(from + i, count - i), count - i);
+}
+
+#endif

@@ -1,0 +1,27 @@
+"""lite: a lightweight inference runtime for Paddle models."""
+
+from .core import (
+    ConfigError,
+    InputError,
+    LiteError,
+    LoDTensor,
+    ModelError,
+    SelectedRows,
+    ShapeError,
+    UnsupportedOpError,
+)
+from .runtime.model import Model, load, optimize
+
+__all__ = [
+    "ConfigError",
+    "InputError",
+    "LiteError",
+    "LoDTensor",
+    "Model",
+    "ModelError",
+    "SelectedRows",
+    "ShapeError",
+    "UnsupportedOpError",
+    "load",
+    "optimize",
+]

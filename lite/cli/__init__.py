@@ -1,0 +1,33 @@
+"""The `lite` command. Each module beside this one that has `add_arguments` and `run` is a subcommand."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from ..core import LiteError
+
+COMMANDS = ("run", "plan", "profile", "opt")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="lite", description="Run Paddle models.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f".{name.replace('-', '_')}", __name__)
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    args = parser.parse_args(argv)
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except LiteError as error:
+        print(f"lite: error: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,57 @@
+"""Options that several commands share."""
+
+import argparse
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from ..core import LiteError
+from ..runtime.model import Model, load
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model's folder, or its main file")
+
+
+def add_load_options(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    parser.add_argument("--target", help="by default, the best that this CPU runs")
+    parser.add_argument("--threads", type=int, metavar="N")
+    parser.add_argument("--config", metavar="FILE", help="a TOML file that overlays the built-in targets")
+    parser.add_argument("--no-optimize", dest="optimize", action="store_false", help="skip the graph rewrites")
+
+
+def load_model(args: argparse.Namespace) -> Model:
+    return load(args.model, threads=args.threads, target=args.target, optimize=args.optimize, config=args.config)
+
+
+def named(text: str) -> tuple[str, str]:
+    """The argument type NAME=VALUE."""
+    name, equals, value = text.partition("=")
+    if not equals or not name:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, but got {text!r}")
+    return name, value
+
+
+def named_integers(text: str) -> tuple[str, tuple[int, ...]]:
+    """The argument type NAME=1,2,3."""
+    name, value = named(text)
+    parts = value.strip("[]() ").replace(",", " ").split()
+    if not all(part.isdecimal() for part in parts):
+        raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, but got {value!r}")
+    return name, tuple(map(int, parts))
+
+
+def once_each(pairs: Iterable[tuple[str, Any]], option: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in found:
+            raise LiteError(f"{option} names {name!r} twice")
+        found[name] = value
+    return found
+
+
+def refuse_to_overwrite(output: str, sources: Iterable[str]) -> None:
+    for source in sources:
+        if os.path.exists(output) and os.path.exists(source) and os.path.samefile(output, source):
+            raise LiteError(f"writing {output} would destroy {source}, which this command reads; choose another name")

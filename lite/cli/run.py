@@ -1,0 +1,73 @@
+"""Run a model on arrays from files, and summarise its outputs."""
+
+import argparse
+import io
+import zipfile
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core import Array, LoDTensor, SelectedRows, Value
+from ..core.values import data_of
+from ..formats.atomic import write_atomically
+from .inputs import add_input_options, gather_inputs
+from .options import add_load_options, load_model, refuse_to_overwrite
+from .table import printable
+
+_VALUES_SHOWN = 12
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_load_options(parser)
+    add_input_options(parser, may_be_made_up=False)
+    parser.add_argument(
+        "-o", "--output", metavar="OUT.npz", help="save the outputs by name, with LoDs as NAME.lod0, ..."
+    )
+
+
+def _abridged(values: Array) -> str:
+    return np.array2string(values, threshold=_VALUES_SHOWN, edgeitems=4, precision=5, max_line_width=200)
+
+
+def _summary(name: str, value: Value) -> Iterator[str]:
+    data = data_of(value)
+    yield f"{printable(name)}: {data.dtype} {list(data.shape)}"
+    if isinstance(value, LoDTensor):
+        yield f"  lod {' '.join(_abridged(np.array(level)) for level in value.lod)}"
+    if isinstance(value, SelectedRows):
+        yield f"  rows {_abridged(value.rows)} of {value.height}"
+    if data.size > 1:
+        with np.errstate(all="ignore"):
+            mean = data.mean(dtype=np.float64)
+        largest_at = [int(index) for index in np.unravel_index(data.argmax(), data.shape)]
+        yield f"  min {data.min().item():.6g}, mean {mean:.6g}, max {data.max().item():.6g} at {largest_at}"
+    yield f"  {_abridged(data.ravel())}"
+
+
+def _arrays(name: str, value: Value) -> dict[str, Array]:
+    if isinstance(value, SelectedRows):
+        return {f"{name}.rows": value.rows, f"{name}.height": np.array(value.height), f"{name}.value": value.value}
+    levels = value.lod if isinstance(value, LoDTensor) else []
+    return {name: data_of(value)} | {f"{name}.lod{index}": np.array(level) for index, level in enumerate(levels)}
+
+
+def _save(outputs: dict[str, Value], path: str) -> None:
+    """Not np.savez, whose own keyword arguments an output's name could collide with."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, value in outputs.items():
+            for key, array in _arrays(name, value).items():
+                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+    write_atomically(path, [content.getbuffer()])
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.output:
+        refuse_to_overwrite(args.output, [args.model, *(path for _, path in args.input)])
+    model = load_model(args)
+    outputs = model.run(gather_inputs(model, args))
+    if args.output:
+        _save(outputs, args.output)
+    for name, value in outputs.items():
+        print("\n".join(_summary(name, value)))

@@ -1,0 +1,256 @@
+"""The base of every op, and its lifecycle: attach_impl, check_shape, infer_shape_impl, then a kernel."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Collection, Mapping
+from math import prod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from .attributes import MEANINGLESS, ONLY_AT_DEFAULT
+from .dtypes import DType
+from .errors import InputError, LiteError, ModelError, ShapeError, UnsupportedOpError, suggestion
+from .fields import Attribute, Slot
+from .limits import MAX_RANK, MAX_TENSOR_BYTES
+from .program import OpDesc
+from .scope import Scope
+from .tensor import Kind, Tensor
+from .values import LoD, Shape, lod_fault
+
+if TYPE_CHECKING:
+    from ..planner import TapeBuilder
+
+
+class Op:
+    """One node of a graph. A subclass declares its `fields`, and defines `infer_shape_impl` and `reference`."""
+
+    ignored_attrs: ClassVar[Collection[str]] = ()
+    """Attributes of this op that mean nothing at inference."""
+    fixed_attrs: ClassVar[Mapping[str, Any]] = {}
+    """Attributes that are accepted only at the value given."""
+    ignored_inputs: ClassVar[Collection[str]] = ()
+    """Input slots that only training reads."""
+    unused_outputs: ClassVar[Collection[str]] = ()
+    """Output slots that only training reads. They are not computed."""
+    has_dynamic_shape: ClassVar[bool] = False
+    """An output's shape or LoD depends on data, so `reference` describes it before storing it."""
+    is_deterministic: ClassVar[bool] = True
+    """Equal inputs give equal outputs, so the op may be computed ahead of time."""
+    measure_names: ClassVar[tuple[str, ...]] = ()
+    """The keys of `measures`."""
+
+    slots: ClassVar[dict[str, Slot]] = {}
+    attributes: ClassVar[dict[str, Attribute]] = {}
+
+    def __init_subclass__(cls) -> None:
+        declared = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+        cls.slots = {name: value for name, value in declared.items() if isinstance(value, Slot)}
+        cls.attributes = {name: value for name, value in declared.items() if isinstance(value, Attribute)}
+
+    def __init__(self, op_type: str) -> None:
+        self.type = op_type
+        self.desc = OpDesc(op_type)
+        self.inputs: list[Tensor] = []
+        self.outputs: list[Tensor] = []
+        self.shape_deciding_inputs: list[Tensor] = []
+        self.data_inputs: list[Tensor] = []
+        """The inputs whose data is read."""
+        self._inferred_from: object = None
+        self._inferred: list[tuple[Shape, DType, LoD]] = []
+
+    @property
+    def name(self) -> str:
+        """The node's name, which is that of its first output."""
+        return self.outputs[0].name if self.outputs else next(iter(self.desc.output_names()), "")
+
+    def __str__(self) -> str:
+        return f"{self.type} (writing {self.name!r})" if self.name else self.type
+
+    # The lifecycle
+
+    def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
+        """Binds the op's variables in `scope`, and reads its attributes into their fields."""
+        self.desc, self._inferred_from = desc, None
+        self.inputs, self.outputs, self.shape_deciding_inputs, self.data_inputs = [], [], [], []
+        for field, slot in self.slots.items():
+            tensors = self._bind(slot, scope)
+            setattr(self, field, tensors if slot.is_list else tensors[0] if tensors else None)
+        for field, attribute in self.attributes.items():
+            setattr(self, field, self._read(attribute.name or field, attribute))
+        self._refuse_the_unknown()
+
+    def check_shape(self) -> None:
+        """Raises a LiteError unless what is bound has ranks, sizes, dtypes and LoDs that the op can take."""
+
+    def infer_shape_impl(self) -> None:
+        """Describes each output: its shape, dtype and LoD."""
+        raise NotImplementedError
+
+    def infer_shape(self) -> None:
+        """Calls `infer_shape_impl`, unless nothing that it depends on has changed since the last call."""
+        signature = [(tensor.shape, tensor.dtype, tensor.lod) for tensor in self.inputs]
+        if signature != self._inferred_from or self.shape_deciding_inputs or self.has_dynamic_shape:
+            self._inferred_from = None
+            self.infer_shape_afresh()
+            self._inferred_from, self._inferred = signature, [(out.shape, out.dtype, out.lod) for out in self.outputs]
+        for out, description in zip(self.outputs, self._inferred):
+            out.describe(*description)
+
+    def infer_shape_afresh(self) -> None:
+        """Calls `infer_shape_impl`, and refuses outputs that are past lite's limits."""
+        self.infer_shape_impl()
+        for out in self.outputs:
+            shape = out.shape
+            if not (0 < len(shape) < 7 and min(shape) > 0 and prod(shape) * 8 <= MAX_TENSOR_BYTES):
+                self._check_limits(out)
+
+    def reference(self) -> None:
+        """The NumPy kernel: stores each output. It is the fallback, and the oracle for the C kernels."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        """Takes an attached op through the rest of its lifecycle, with the reference kernel."""
+        self.check_shape()
+        self.infer_shape()
+        self.run_reference()
+
+    def run_reference(self) -> None:
+        """Calls `reference` with IEEE arithmetic's silence, and reports NumPy's refusals as this op's."""
+        try:
+            with np.errstate(all="ignore"):
+                self.reference()
+        except (ValueError, IndexError, OverflowError, MemoryError) as error:
+            raise LiteError(f"{self}: cannot compute from {self.inputs}: {error}") from error
+
+    # Traits
+
+    def identity_of(self) -> Tensor | None:
+        """The input that the one output always equals, if there is such an input."""
+        return None
+
+    def advise(self, tape: TapeBuilder) -> None:
+        """Says where the op would like its inputs to lie, after shapes are inferred and before any step is added."""
+
+    def measures(self) -> Mapping[str, float]:
+        """Figures of the inferred shapes, on which a target config can set conditions."""
+        return {}
+
+    # Helpers for checks
+
+    def error(self, message: str) -> ShapeError:
+        """An error to raise about the shapes, dtypes or LoDs that reached this op."""
+        return ShapeError(f"{self}: {message}")
+
+    def model_error(self, message: str) -> ModelError:
+        """An error to raise about the op's own definition, which no input could mend."""
+        return ModelError(f"{self}: {message}")
+
+    def data_error(self, message: str) -> InputError:
+        """An error to raise about values, such as an index that is out of range."""
+        return InputError(f"{self}: {message}")
+
+    def label(self, tensor: Tensor) -> str:
+        """A tensor as messages name it: its slot, name, dtype and shape."""
+        bound = (*self.desc.inputs.items(), *self.desc.outputs.items())
+        return f"{next((slot for slot, names in bound if tensor.name in names), 'tensor')} {tensor!r}"
+
+    def expect_rank(self, tensor: Tensor, *ranks: int) -> None:
+        if len(tensor.shape) not in ranks:
+            raise self.error(f"{self.label(tensor)} must have rank {' or '.join(map(str, ranks))}, not {tensor.rank}")
+
+    def expect_min_rank(self, tensor: Tensor, rank: int) -> None:
+        if len(tensor.shape) < rank:
+            raise self.error(f"{self.label(tensor)} must have rank {rank} or more, not {tensor.rank}")
+
+    def expect_dtype(self, tensor: Tensor | None, *allowed: DType) -> None:
+        if tensor is not None and tensor.dtype not in allowed:
+            raise self.error(f"{self.label(tensor)} must be {' or '.join(map(str, allowed))}, not {tensor.dtype}")
+
+    def expect_shape(self, tensor: Tensor | None, shape: Shape) -> None:
+        if tensor is not None and tensor.shape != shape:
+            raise self.error(f"{self.label(tensor)} must have shape {list(shape)}")
+
+    def expect_size(self, tensor: Tensor | None, size: int) -> None:
+        if tensor is not None and prod(tensor.shape) != size:
+            raise self.error(f"{self.label(tensor)} must hold {size} values, not {tensor.size}")
+
+    def expect_lod(self, tensor: Tensor, level: int = -1) -> tuple[int, ...]:
+        """The offsets of a LoD level, which must cut the tensor's rows into sequences."""
+        if not tensor.lod:
+            raise self.error(f"{self.label(tensor)} must have a LoD, but has none; feed it as a LoDTensor")
+        if fault := lod_fault((tensor.lod[level],), tensor.shape):
+            index = level % len(tensor.lod)
+            raise self.error(f"{self.label(tensor)}: {fault.replace('level 0', f'level {index}')}")
+        return tensor.lod[level]
+
+    def axis_of(self, axis: int, rank: int) -> int:
+        """An axis counted from the front."""
+        if not -rank <= axis < rank:
+            raise self.error(f"axis {axis} is out of range for rank {rank}, with inputs {self.inputs}")
+        return axis % rank
+
+    # The parts of attach_impl and infer_shape
+
+    def _bind(self, slot: Slot, scope: Scope) -> list[Tensor]:
+        role = "output" if slot.is_output else "input"
+        names = (self.desc.outputs if slot.is_output else self.desc.inputs).get(slot.name)
+        if not names:
+            if slot.required:
+                raise self.model_error(f"{role} {slot.name} is missing")
+            return []
+        if len(names) > 1 and not slot.is_list:
+            raise self.model_error(f"{role} {slot.name} takes one variable, but has {len(names)}")
+        tensors = [scope.var(name, slot.kind or Kind.DENSE) if slot.is_output else scope.find(name) for name in names]
+        bound = []
+        for name, tensor in zip(names, tensors):
+            if tensor is None:
+                raise self.model_error(f"input {slot.name} is {name!r}, which is no input, weight or earlier output")
+            if slot.kind is not None and tensor.kind is not slot.kind:
+                raise self.model_error(
+                    f"{role} {slot.name} {name!r} must be of kind {slot.kind.value}, not {tensor.kind.value}"
+                )
+            bound.append(tensor)
+        (self.outputs if slot.is_output else self.inputs).extend(bound)
+        if not slot.is_output and not slot.shape_only:
+            self.data_inputs += bound
+        if slot.decides_shape:
+            self.shape_deciding_inputs += bound
+        return bound
+
+    def _read(self, name: str, attribute: Attribute) -> Any:
+        value = self.desc.attrs.get(name, attribute.default)
+        if value is None:
+            raise self.model_error(f"attribute {name} is missing")
+        try:
+            return attribute.convert(value)
+        except ValueError as expected:
+            raise self.model_error(f"attribute {name} is {reprlib.repr(value)}, but must be {expected}") from None
+
+    def _refuse_the_unknown(self) -> None:
+        names = {attribute.name or field for field, attribute in self.attributes.items()}
+        for name, value in self.desc.attrs.items():
+            if name in names or name in MEANINGLESS or name in self.ignored_attrs:
+                continue
+            fixed = self.fixed_attrs.get(name, ONLY_AT_DEFAULT.get(name))
+            if fixed is None:
+                raise UnsupportedOpError(f"{self}: unknown attribute {name!r}{suggestion(name, names)}")
+            if value != fixed:
+                raise UnsupportedOpError(f"{self}: attribute {name} is supported only as {fixed!r}, not {value!r}")
+        for is_output, bound, spare in (
+            (False, self.desc.inputs, self.ignored_inputs),
+            (True, self.desc.outputs, self.unused_outputs),
+        ):
+            known = [slot.name for slot in self.slots.values() if slot.is_output == is_output]
+            for name in bound:
+                if name not in known and name not in spare:
+                    role = "output" if is_output else "input"
+                    raise UnsupportedOpError(f"{self}: unknown {role} {name!r}{suggestion(name, known)}")
+
+    def _check_limits(self, out: Tensor) -> None:
+        if min(out.shape, default=0) < 0:
+            raise self.error(f"{self.label(out)} would have a negative size, with inputs {self.inputs}")
+        # An empty tensor's other sizes count too: loops and index arrays are as long as they are.
+        if out.rank > MAX_RANK or prod(size or 1 for size in out.shape) * out.dtype.itemsize > MAX_TENSOR_BYTES:
+            raise self.error(f"{self.label(out)} is past the limits of rank {MAX_RANK} and {MAX_TENSOR_BYTES} bytes")

@@ -1,0 +1,88 @@
+"""Op lists: a model as TOML or JSON, with its weights in a .npz or .safetensors file beside it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from ..core import Array, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
+from .paths import file_beside
+from .text import Table, read_toml_or_json
+
+VERSION = 1
+MAX_LOD_LEVEL = 8
+
+
+def read_input(table: Table) -> InputSpec:
+    table.allow("name", "dtype", "shape", "lod_level", "kind")
+    return InputSpec(
+        table.text("name"),
+        dtypes.BY_NAME[table.text("dtype", "float32", choices=dtypes.BY_NAME)],
+        table.integers("shape", low=-1) if "shape" in table.values else None,
+        table.integer("lod_level", 0, high=MAX_LOD_LEVEL),
+        Kind(table.text("kind", Kind.DENSE.value, choices=[kind.value for kind in Kind])),
+    )
+
+
+def check_input_names(root: Table, inputs: list[InputSpec], weight_names: Iterable[str]) -> None:
+    taken = set(weight_names)
+    for spec in inputs:
+        if spec.name in taken:
+            raise root.error(f"input {spec.name!r} has the name of a weight or of another input")
+        taken.add(spec.name)
+
+
+def read_op(table: Table) -> OpDesc:
+    table.allow("type", "inputs", "outputs", "attrs")
+    inputs, outputs = (
+        {slot: slots.texts(slot) for slot in slots.keys_in_order()}
+        for slots in (table.table("inputs"), table.table("outputs"))
+    )
+    return OpDesc(table.text("type"), inputs, outputs, table.table("attrs").values)
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    """The arrays of a .npz or .safetensors file."""
+    with path.open("rb") as file:
+        is_zip = file.read(2) == b"PK"
+    try:
+        if is_zip:
+            with np.load(path, allow_pickle=False) as archive:
+                return {name: np.asarray(archive[name]) for name in archive.files}
+        from safetensors.numpy import load
+
+        return load(path.read_bytes())
+    except Exception as error:  # each layer of these libraries has error classes of its own
+        raise ModelError(f"{path} is not a whole .npz or .safetensors file: {error}") from error
+
+
+def _read_weights(path: Path) -> dict[str, Tensor]:
+    arrays = {}
+    for name, array in read_arrays(path).items():
+        if array.dtype.name not in dtypes.BY_NAME:
+            raise ModelError(f"{path}: weight {name!r} is {array.dtype}; expected one of {', '.join(dtypes.BY_NAME)}")
+        arrays[name] = np.require(array, dtypes.BY_NAME[array.dtype.name], ("C", "A"))
+    weights = {name: Tensor.weight(name, array) for name, array in arrays.items()}
+    for stem in (name.removesuffix(".rows") for name in arrays if name.endswith(".rows")):
+        height, value = arrays.get(f"{stem}.height"), arrays.get(f"{stem}.value")
+        if height is not None and value is not None:
+            try:
+                sparse = SelectedRows(arrays[f"{stem}.rows"], height.item(), value)
+            except (InputError, ValueError) as error:
+                raise ModelError(f"{path}: the SelectedRows {stem!r}: {error}") from error
+            weights[stem] = Tensor.weight(stem, sparse)
+    return weights
+
+
+def read_op_list(path: Path) -> Program:
+    root = read_toml_or_json(path, ModelError)
+    root.require_version(VERSION)
+    root.allow("version", "inputs", "outputs", "weights", "ops")
+    inputs = [read_input(table) for table in root.tables("inputs")]
+    ops = [read_op(table) for table in root.tables("ops", required=True)]
+    outputs = root.texts("outputs")
+    if not outputs:
+        raise root.error("outputs is missing or empty; in TOML it must stand above the first [[ops]]")
+    weights = _read_weights(file_beside(path, root.text("weights"))) if "weights" in root.values else {}
+    check_input_names(root, inputs, weights)
+    return Program(inputs, [(name, name) for name in outputs], ops, weights)

@@ -1,0 +1,142 @@
+"""Paddle's protobuf models: X.pdmodel with X.pdiparams, and __model__ with __params__ or a file for each parameter."""
+
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from ..core import InputSpec, Kind, ModelError, OpDesc, Program, Tensor, dtypes
+from ..core.attributes import MEANINGLESS
+from .binary import Reader
+from .op_list import MAX_LOD_LEVEL
+from .paddle_params import read_variable
+from .paddle_schema import LOD_TENSOR, SELECTED_ROWS, ProgramMessage
+from .paddle_versions import translate
+from .paths import file_beside
+
+# The field that holds an attribute's value, by AttrType.
+_ATTRIBUTE_FIELDS = (
+    *("i", "f", "s", "ints", "floats", "strings", "b", "bools", "block_idx", "l", "blocks_idx", "longs"),
+    *("float64s", "var_name", "vars_name", "float64", "scalar", "scalars"),
+)
+_SCALAR_FIELDS = {1: "b", 2: "i", 3: "r"}
+_KINDS = {LOD_TENSOR: Kind.DENSE, SELECTED_ROWS: Kind.SELECTED_ROWS}
+
+
+def _plain(value: Any) -> Any:
+    """An attribute's value in Python's own types. None stands for one that no op takes, such as a complex number."""
+    if isinstance(value, int | float | str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if hasattr(value, "DESCRIPTOR"):
+        return getattr(value, _SCALAR_FIELDS[value.type]) if value.type in _SCALAR_FIELDS else None
+    return [_plain(item) for item in value]
+
+
+def _text(value: str | bytes) -> str:
+    """Protobuf hands over bytes where a name is not UTF-8."""
+    return value if isinstance(value, str) else value.decode(errors="replace")
+
+
+def _read_op(message: Any, path: Path) -> OpDesc:
+    attrs = {}
+    for attr in message.attrs:
+        name = _text(attr.name)
+        if name in MEANINGLESS:
+            continue
+        if not 0 <= attr.type < len(_ATTRIBUTE_FIELDS):
+            raise ModelError(f"{path}: attribute {name!r} of {message.type} has the unknown type {attr.type}")
+        attrs[name] = _plain(getattr(attr, _ATTRIBUTE_FIELDS[attr.type]))
+    inputs, outputs = (
+        {_text(slot.parameter): list(map(_text, slot.arguments)) for slot in slots}
+        for slots in (message.inputs, message.outputs)
+    )
+    return OpDesc(_text(message.type), inputs, outputs, attrs)
+
+
+def _columns(ops: list[OpDesc], op_type: str, path: Path) -> list[str]:
+    """The variables that are fed or fetched, in column order."""
+    found = []
+    for desc in ops:
+        if desc.type == op_type:
+            names, column = desc.output_names() if op_type == "feed" else desc.input_names(), desc.attrs.get("col", 0)
+            if len(names) != 1 or not isinstance(column, int):
+                raise ModelError(f"{path}: a {op_type} op must have one variable and a column, but is {desc}")
+            found.append((column, names[0]))
+    return [name for _, name in sorted(found, key=lambda entry: entry[0])]
+
+
+def _tensor_desc(variable: Any) -> Any:
+    return variable.type.selected_rows if variable.type.type == SELECTED_ROWS else variable.type.lod_tensor.tensor
+
+
+def _input_spec(name: str, variables: dict[str, Any], path: Path) -> InputSpec:
+    if name not in variables or variables[name].type.type not in _KINDS:
+        raise ModelError(f"{path}: input {name!r} is not declared as a tensor")
+    variable = variables[name]
+    desc = _tensor_desc(variable)
+    if desc.data_type not in dtypes.BY_PADDLE_CODE:
+        raise ModelError(f"{path}: input {name!r} has Paddle's data type {desc.data_type}, which is not supported")
+    lod_level = min(max(variable.type.lod_tensor.lod_level, 0), MAX_LOD_LEVEL)
+    dtype = dtypes.BY_PADDLE_CODE[desc.data_type]
+    return InputSpec(name, dtype, tuple(desc.dims) or None, lod_level, _KINDS[variable.type.type])
+
+
+def _combined_parameters(path: Path) -> Path | None:
+    names = [path.with_suffix(".pdiparams").name, "__params__", "params"]
+    return next((path.with_name(name) for name in names if path.with_name(name).is_file()), None)
+
+
+def _read_parameters(file_path: Path, variables: dict[str, Any]) -> dict[str, Tensor]:
+    weights = {}
+    with file_path.open("rb") as file:
+        reader = Reader(file, str(file_path))
+        for name, variable in variables.items():
+            weight = weights[name] = Tensor.weight(name, read_variable(reader, name, _KINDS[variable.type.type]))
+            declared = list(_tensor_desc(variable).dims)
+            is_checkable = weight.kind is Kind.DENSE and declared and min(declared) > 0 and weight.size > 1
+            if is_checkable and declared != list(weight.shape):
+                raise reader.error(f"its shape is {list(weight.shape)}, but the model declares {declared}")
+        if reader.left:
+            raise ModelError(f"{file_path} has {reader.left} bytes after the last parameter; is it another model's?")
+    return weights
+
+
+def _read_weights(path: Path, parameters: dict[str, Any]) -> dict[str, Tensor]:
+    if not parameters:
+        return {}
+    if combined := _combined_parameters(path):
+        return _read_parameters(combined, dict(sorted(parameters.items())))
+    weights: dict[str, Tensor] = {}
+    for name, variable in parameters.items():
+        if not file_beside(path, name).is_file():
+            expected = "__params__" if path.name == "__model__" else path.with_suffix(".pdiparams").name
+            raise ModelError(f"{path} needs its weights beside it, but neither {expected} nor a file {name!r} is there")
+        weights |= _read_parameters(file_beside(path, name), {name: variable})
+    return weights
+
+
+def read_pdmodel(path: Path) -> Program:
+    try:
+        message = ProgramMessage.FromString(path.read_bytes())
+    except DecodeError as error:
+        raise ModelError(f"{path} is truncated or damaged: {error}") from error
+    block = message.blocks[0]
+    variables = {_text(variable.name): variable for variable in block.vars}
+    ops = [_read_op(op, path) for op in block.ops]
+    outputs = _columns(ops, "fetch", path)
+    if not outputs:
+        raise ModelError(f"{path} fetches nothing; save it with save_inference_model or paddle.jit.save")
+    inputs = [_input_spec(name, variables, path) for name in dict.fromkeys(_columns(ops, "feed", path))]
+    parameters = {name: var for name, var in variables.items() if var.persistable and var.type.type in _KINDS}
+    weights = _read_weights(path, parameters)
+    for spec in inputs:
+        weights.pop(spec.name, None)
+    return Program(
+        inputs,
+        [(name, name) for name in outputs],
+        [translate(desc, message.version.version) for desc in ops if desc.type not in ("feed", "fetch")],
+        weights,
+        {name: Kind.SELECTED_ROWS for name, var in variables.items() if var.type.type == SELECTED_ROWS},
+    )

@@ -1,0 +1,204 @@
+"""A program as a graph of attached ops, with the look-ups and the surgery that rewrites need."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..core import Array, LiteError, Op, OpDesc, Program, Tensor, create_op
+from .prepare import Names, attach_all
+
+OpT = TypeVar("OpT", bound=Op)
+Bound = Mapping[str, Tensor | Sequence[Tensor] | None]
+
+
+def _names(slots: Bound) -> dict[str, list[str]]:
+    return {
+        slot: [] if bound is None else [bound.name] if isinstance(bound, Tensor) else [each.name for each in bound]
+        for slot, bound in slots.items()
+    }
+
+
+class Graph:
+    """Ops in single-assignment form.
+
+    Shapes are inferred once for a sample input. A rewrite may rely on the ranks that this gives, and may weigh costs
+    by the sizes, but has to be right for every other size too.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._scope = program.new_scope()
+        self._names = Names(program)
+        self._positions: dict[Op, tuple[int, ...]] = {}
+        self._writers: dict[Tensor, Op] = {}
+        self._readers: defaultdict[Tensor, dict[Op, int]] = defaultdict(dict)
+        self._sampled: set[Tensor] = set()
+        self.added: list[Op] = []
+        """The ops made since the rewriter last looked."""
+
+        for spec in program.inputs:
+            shape = spec.sample_shape()
+            if shape is not None:
+                self._scope.var(spec.name).describe(shape, spec.dtype, spec.sample_lod(shape))
+                self._sampled.add(self._scope.var(spec.name))
+        for position, op in enumerate(attach_all(program.ops, self._scope)):
+            self._link(op, (position,))
+        # The scope's own list of weights would keep alive those that rewrites replace.
+        self._weights = self._scope.parent.local if self._scope.parent else {}
+        program.weights.clear()
+        self._outputs = [(name, self._scope.var(variable)) for name, variable in program.outputs]
+        self._fetched = {tensor for _, tensor in self._outputs}
+
+    # Look-ups
+
+    def ops(self) -> list[Op]:
+        """In an order in which they can run."""
+        return sorted(self._positions, key=self._positions.__getitem__)
+
+    def __contains__(self, op: Op) -> bool:
+        return op in self._positions
+
+    def writer(self, tensor: Tensor | None, op_class: type[OpT]) -> OpT | None:
+        """The op that writes a tensor, if it is of this class."""
+        op = self._writers.get(tensor) if tensor else None
+        return op if isinstance(op, op_class) else None
+
+    def private_writer(self, tensor: Tensor | None, op_class: type[OpT]) -> OpT | None:
+        """Like `writer`, if the tensor is read once and not fetched, so that fusing its writer away loses nothing."""
+        op = self.writer(tensor, op_class)
+        return op if op and tensor and len(op.outputs) == 1 and self.use_count(tensor) == 1 else None
+
+    def readers(self, tensor: Tensor) -> list[Op]:
+        return list(self._readers.get(tensor, ()))
+
+    def use_count(self, tensor: Tensor) -> int:
+        return sum(self._readers[tensor].values()) + (tensor in self._fetched)
+
+    def runs_before(self, first: Op, second: Op) -> bool:
+        return self._positions[first] < self._positions[second]
+
+    def is_sampled(self, *tensors: Tensor) -> bool:
+        """Whether the rank, dtype and sample sizes of these tensors are known."""
+        return all(tensor.is_weight or tensor in self._sampled for tensor in tensors)
+
+    # Surgery
+
+    def constant(self, like: Tensor | str, data: Array) -> Tensor:
+        """A new float32 weight, named after `like`."""
+        name = self._names.fresh(like if isinstance(like, str) else like.name)
+        self._weights[name] = Tensor.weight(name, np.ascontiguousarray(data, np.float32))
+        return self._weights[name]
+
+    def variable(self, like: Tensor) -> Tensor:
+        """A new activation, named after `like`."""
+        return self._scope.var(self._names.fresh(like.name))
+
+    def replace(self, op: Op, *descs: OpDesc) -> None:
+        """Puts new ops in the place of `op`. They must write all of its outputs that are read.
+
+        Earlier ops that this leaves unread go with it, which is how a fusion removes the rest of its pattern.
+        """
+        position = self._positions[op]
+        self._unlink(op)
+        for index, desc in enumerate(descs):
+            new = create_op(desc.type)
+            new.attach_impl(desc, self._scope)
+            self._link(new, position if len(descs) == 1 else (*position, index))
+            self.added.append(new)
+        self._drop_unread(op.inputs)
+
+    def forward(self, op: Op, source: Tensor) -> None:
+        """Removes an op whose one output equals `source`."""
+        (out,) = op.outputs
+        for reader in self.readers(out):
+            inputs = {
+                slot: [source.name if name == out.name else name for name in names]
+                for slot, names in reader.desc.inputs.items()
+            }
+            # Attached again in place, so that it keeps its turn in the rewriter's pass.
+            position = self._positions[reader]
+            self._unlink(reader)
+            reader.attach_impl(OpDesc(reader.type, inputs, reader.desc.outputs, reader.desc.attrs), self._scope)
+            self._link(reader, position)
+        if out in self._fetched:
+            self._outputs = [(name, source if tensor is out else tensor) for name, tensor in self._outputs]
+            self._fetched = {tensor for _, tensor in self._outputs}
+        self.replace(op)
+
+    def freeze(self, op: Op) -> None:
+        """Runs an op whose inputs are all weights, and makes weights of its outputs."""
+        op.run()
+        for out in op.outputs:
+            out.store(np.require(out.array, requirements="C"))
+            out.is_weight = True
+            self._weights[out.name] = self._scope.local.pop(out.name)
+        self.replace(op)
+
+    def drop_if_unread(self, op: Op) -> None:
+        if not any(map(self.use_count, op.outputs)):
+            self.replace(op)
+
+    def to_program(self) -> Program:
+        return self._program._replace(
+            ops=[op.desc for op in self.ops()],
+            outputs=[(name, tensor.name) for name, tensor in self._outputs],
+            weights=dict(self._weights),
+            is_optimized=True,
+        )
+
+    def _link(self, op: Op, position: tuple[int, ...]) -> None:
+        self._positions[op] = position
+        for tensor in op.inputs:
+            self._readers[tensor][op] = self._readers[tensor].get(op, 0) + 1
+        self._writers.update(dict.fromkeys(op.outputs, op))
+        self._sample(op)
+
+    def _unlink(self, op: Op) -> None:
+        del self._positions[op]
+        for tensor in op.inputs:
+            self._readers[tensor].pop(op, None)
+        for tensor in op.outputs:
+            del self._writers[tensor]
+
+    def _drop_unread(self, tensors: list[Tensor]) -> None:
+        pending = list(tensors)
+        while pending:
+            tensor = pending.pop()
+            writer = self._writers.get(tensor)
+            if writer is not None and not any(map(self.use_count, writer.outputs)):
+                self._unlink(writer)
+                pending += writer.inputs
+            elif tensor.is_weight and not self.use_count(tensor):
+                self._weights.pop(tensor.name, None)
+                tensor.clear()
+
+    def _sample(self, op: Op) -> None:
+        """Infers an op's shapes for the sample input. If it cannot take that input, they stay unknown."""
+        if op.has_dynamic_shape or not self.is_sampled(*op.inputs) or self._sampled.issuperset(op.outputs):
+            return
+        if not all(tensor.has_data for tensor in op.shape_deciding_inputs):
+            return
+        try:
+            op.check_shape()
+            op.infer_shape_afresh()
+            is_shape_arithmetic = all(out.size <= 64 for out in op.outputs) and op.is_deterministic
+            if is_shape_arithmetic and all(tensor.has_data for tensor in op.data_inputs):
+                op.run_reference()
+        except LiteError:
+            return
+        self._sampled.update(op.outputs)
+
+
+def node(op_type: str, inputs: Bound, outputs: Bound, attrs: Mapping[str, Any] | None = None) -> OpDesc:
+    """Describes a new op by its tensors."""
+    return OpDesc(op_type, _names(inputs), _names(outputs), attrs)
+
+
+def changed(op: Op, inputs: Bound | None = None, attrs: Mapping[str, Any] | None = None) -> OpDesc:
+    """Describes an op like `op`, with some inputs and attributes changed."""
+    desc = op.desc
+    return OpDesc(op.type, desc.inputs | _names(inputs or {}), desc.outputs, {**desc.attrs, **(attrs or {})})

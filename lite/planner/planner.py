@@ -1,0 +1,92 @@
+"""Plans one stretch of ops for one set of input shapes."""
+
+from collections.abc import Sequence
+
+from ..core import ConfigError, Op, ShapeError
+from ..core.errors import suggestion
+from ..core.limits import MAX_SCRATCH_BYTES
+from ..runtime.memory import WeightStore
+from ..runtime.tape import Tape
+from .arena import place_buffers
+from .builder import TapeBuilder
+from .choice import FOLDED, Candidates, Choice
+from .partition import Stretch
+from .schedule import schedule
+from .targets import Target
+
+
+class Planner:
+    """Holds what all plans of a model share: each op's candidate kernels, and the packed weights."""
+
+    def __init__(self, ops: Sequence[Op], target: Target, threads: int, store: WeightStore) -> None:
+        self.target = target
+        self.threads = threads
+        self.store = store
+        self.candidates = {op: Candidates(op, target) for op in ops}
+        names = {op.name for op in ops}
+        for node in target.nodes:
+            if node not in names:
+                raise ConfigError(f"the config pins node {node!r}, which the model lacks{suggestion(node, names)}")
+
+    def is_native(self, op: Op) -> bool:
+        return bool(self.candidates[op].kernels)
+
+    @property
+    def makes_tapes(self) -> bool:
+        return self.target.instruction_set is not None
+
+    def origin(self, op: Op) -> str:
+        """Where the op's list of kernels comes from, or why it has none."""
+        return self.candidates[op].origin
+
+    def plan(self, stretch: Stretch, choices: list[Choice] | None = None) -> Tape | frozenset[Op]:
+        """The tape for the shapes that the stretch's inputs have now, or else the ops that no C kernel takes.
+
+        This writes to the ops' scope, so callers take turns. `choices` collects an explanation for each op.
+        """
+        try:
+            tape = TapeBuilder(self.target, self.threads, self.store)
+            for op in stretch.ops:
+                op.check_shape()
+                op.infer_shape_afresh()
+                if op in stretch.folded:
+                    op.run_reference()
+                else:
+                    op.advise(tape)
+            declined = self._emit(stretch, tape, choices)
+            return declined or self._finish(stretch, tape, keep_steps=choices is not None)
+        finally:
+            for op in stretch.folded:
+                for tensor in op.outputs:
+                    tensor.clear()
+
+    def _emit(self, stretch: Stretch, tape: TapeBuilder, choices: list[Choice] | None) -> frozenset[Op]:
+        for position, tensor in enumerate(stretch.inputs):
+            tape.bind_input(tensor, position)
+        declined = []
+        for op in stretch.ops:
+            if op in stretch.folded:
+                if choices is not None:
+                    choices.append(Choice(op, op.outputs[0].shape, FOLDED, "its inputs are known while planning"))
+                continue
+            candidates = self.candidates[op]
+            passed_over: list[str] = []
+            kernel = candidates.emit(tape, None if choices is None else passed_over)
+            if choices is not None:
+                choices.append(candidates.explain(kernel, passed_over))
+            if kernel is None:
+                # This tape will be dropped, but going on finds all such ops in one pass.
+                declined.append(op)
+                for tensor in op.outputs:
+                    tape.output(tensor)
+        return frozenset(declined)
+
+    def _finish(self, stretch: Stretch, tape: TapeBuilder, keep_steps: bool) -> Tape:
+        tape.op = None
+        for position, tensor in enumerate(stretch.outputs, len(stretch.inputs)):
+            tape.bind_output(tensor, position)
+        groups, scratch = schedule(tape.steps, self.threads, self.target.tuning)
+        if scratch > MAX_SCRATCH_BYTES:
+            op = max(tape.steps, key=lambda step: step.scratch).op
+            raise ShapeError(f"{op} needs {scratch} bytes of workspace, past the limit of {MAX_SCRATCH_BYTES}")
+        return Tape(tape, groups, place_buffers(groups), scratch, stretch.outputs, keep_steps)

@@ -1,0 +1,1 @@
+"""Runs models: the binding to C, memory, tapes, the plan cache and the public Model."""

@@ -1,0 +1,108 @@
+"""A finished plan, in the format that kernels_c/runtime/tape.h describes."""
+
+from __future__ import annotations
+
+from array import array
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..core import Array, InputError, Tensor
+from .native import KERNEL_NUMBERS, ffi, find_kernels, lib
+
+if TYPE_CHECKING:
+    from ..planner.builder import TapeBuilder
+    from ..planner.steps import Step
+    from .context import Context
+
+_NO_IMAGE = (-1, 0, 0, 0, 0, 0, 0, 0, 0)
+_pointer_to = ffi.from_buffer
+
+
+def _stage_words(step: Step) -> list[int]:
+    """A `lite_stage`."""
+    words: list[int] = []
+    for view, ring in zip(step.views, step.rings):
+        if view is None:
+            words += _NO_IMAGE
+            continue
+        _, channels, height, width = view.shape
+        image, channel, row, pixel = view.strides
+        if width == 1 and not ring:
+            # Any pixel stride is right; this one lets GEMM join the rows into one run.
+            pixel = row if height > 1 else image
+        words += (view.buffer.ref + view.offset, height, width, channels, image, row, pixel, channel, ring)
+    words.append(step.out.shape[0])
+    words += step.window or ()
+    words.append(step.band)
+    words += step.feeders
+    return words
+
+
+def _encode(builder: TapeBuilder, steps: list[Step]) -> array[int]:
+    words = [len(steps), len(builder.buffers)]
+    for buffer in builder.buffers:
+        words += (buffer.place, buffer.position)
+    for step in steps:
+        start, views = len(words), step.views
+        words += (KERNEL_NUMBERS[step.kernel], 0, step.split, step.stages)
+        if step.window is not None:
+            words += _stage_words(step)
+            views = views[3:]
+        for view in views:
+            words.append(-1 if view is None else view.buffer.ref + view.offset)
+        words += step.words
+        words[start + 1] = len(words) - start
+    return array("q", words)
+
+
+class Tape:
+    """Kernel calls for one set of input shapes. It never changes, so any number of threads can play it at once."""
+
+    __slots__ = (
+        "_failures",
+        "_owned",
+        "_plan",
+        "arena_size",
+        "constants",
+        "groups",
+        "outputs",
+        "scratch_size",
+        "words",
+    )
+
+    def __init__(
+        self,
+        builder: TapeBuilder,
+        groups: list[list[Step]],
+        arena_size: int,
+        scratch_size: int,
+        outputs: list[Tensor],
+        keep_steps: bool,
+    ) -> None:
+        steps = [step for group in groups for step in group]
+        self.words = _encode(builder, steps)
+        self.constants = builder.constants
+        self.arena_size = arena_size
+        self.scratch_size = scratch_size
+        self.outputs = [(tensor.name, tensor.shape, tensor.dtype, tensor.lod) for tensor in outputs]
+        self.groups = groups if keep_steps else []
+        """The steps, for reports. Cached tapes do without them, to stay small."""
+        self._failures = {index: (step.op, step.failure) for index, step in enumerate(steps) if step.failure}
+        self._owned = (
+            ffi.from_buffer("int64_t[]", self.words),
+            ffi.new("void *[]", [constant.pointer for constant in self.constants]),
+        )
+        self._plan = ffi.new("lite_plan *", (find_kernels(builder.instruction_set.name), *self._owned))
+        for buffer in builder.buffers:
+            buffer.writer = None  # breaks the cycle with its step, so that no garbage is left for the collector
+
+    def play(self, inputs: list[Array], context: Context) -> list[Array]:
+        """Runs on dense, aligned arrays of the planned shapes and dtypes, and returns new ones."""
+        if self.arena_size > context.arena_size or self.scratch_size > context.scratch_size:
+            context.reserve(self.arena_size, self.scratch_size)
+        results = [np.empty(shape, dtype) for _, shape, dtype, _ in self.outputs]
+        if status := lib.lite_run(self._plan, context.c, list(map(_pointer_to, inputs + results))):
+            op, failure = self._failures[status - 1]
+            raise InputError(f"{op}: {failure}")
+        return results

@@ -1,0 +1,151 @@
+"""Arithmetic on two tensors, with Paddle's broadcasting."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lite.core import Array, Op, Shape, Tensor, dtypes, fields, native_kernel, register
+from lite.planner import TapeBuilder
+
+from ..epilogue import NO_ACTIVATION_WORDS, Activated, Affine, MaybeAffine, affine, broadcast_shapes
+from .native import OPERATIONS, emit_elementwise
+
+
+def _divide(x: Array, y: Array) -> Any:
+    """Integer division truncates."""
+    return x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
+
+
+def _power(x: Array, y: Array) -> Any:
+    if x.dtype.kind == "f":
+        return x**y
+    return np.where(y < 0, np.power(x.astype(np.float64), y).astype(x.dtype), x ** np.maximum(y, 0))
+
+
+_ARITHMETIC: dict[str, Callable[[Array, Array], Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": _divide,
+    "max": np.maximum,
+    "min": np.minimum,
+    "pow": _power,
+    "mod": np.mod,
+    "floordiv": np.floor_divide,
+}
+
+
+class Broadcasting(Op):
+    """The operand of lower rank lines up with the other from `axis` on, or at its end when that is -1."""
+
+    x = fields.input("X")
+    y = fields.input("Y")
+    out = fields.output("Out")
+    axis = fields.integer(-1)
+
+    def aligned_shape(self, shape: Shape, rank: int) -> Shape:
+        """An operand's shape, with the ones appended that make NumPy's broadcasting equal Paddle's at `rank`."""
+        if self.axis == -1 or len(shape) >= rank or not shape:
+            return shape
+        start = self.axis if self.axis >= 0 else self.axis + rank - len(shape) + 1
+        while start + len(shape) > rank and shape[-1:] == (1,):  # trailing ones may hang over
+            shape = shape[:-1]
+        if not 0 <= start <= rank - len(shape):
+            raise self.error(f"axis {self.axis} does not line up {self.label(self.x)} and {self.label(self.y)}")
+        return shape + (1,) * (rank - start - len(shape))
+
+    def aligned_shapes(self) -> tuple[Shape, Shape]:
+        x, y = self.x.shape, self.y.shape
+        return self.aligned_shape(x, len(y)), self.aligned_shape(y, len(x))
+
+    def aligned_arrays(self) -> tuple[Array, Array]:
+        x, y = self.aligned_shapes()
+        return self.x.array.reshape(x), self.y.array.reshape(y)
+
+    def check_shape(self) -> None:
+        self.expect_dtype(self.y, self.x.dtype)
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe(broadcast_shapes(self, *self.aligned_shapes()), self.x.dtype, self.x.lod)
+
+
+@register(*(f"elementwise_{name}" for name in _ARITHMETIC))
+class Arithmetic(Broadcasting, Activated, MaybeAffine):
+    @property
+    def operation(self) -> str:
+        return self.type.removeprefix("elementwise_")
+
+    def check_shape(self) -> None:
+        super().check_shape()
+        if self.operation not in ("add", "mul", "max", "min"):
+            self.expect_dtype(self.x, *dtypes.NUMBERS)
+
+    def reference(self) -> None:
+        x, y = self.aligned_arrays()
+        if self.operation in ("div", "mod", "floordiv") and y.dtype.kind != "f" and not y.all():
+            raise self.data_error(f"integer division by zero: {self.label(self.y)} holds a 0")
+        self.out.store(self.activation.apply(_ARITHMETIC[self.operation](x, y)))
+
+    def affine_source(self) -> Tensor:
+        return self.y if self.x.is_weight else self.x
+
+    def as_affine(self, rank: int) -> Affine | None:
+        constant = self.x if self.x.is_weight else self.y
+        if not constant.is_weight or constant.dtype != dtypes.FLOAT32 or self.post_op != "none":
+            return None
+        if self.axis < -1 or (constant.rank < rank < self.axis + constant.rank):
+            return None
+        c = constant.array.reshape(self.aligned_shape(constant.shape, rank))
+        if self.operation == "add":
+            return affine(1, c, rank)
+        if self.operation == "sub":
+            return affine(1, -c, rank) if constant is self.y else affine(-1, c, rank)
+        if self.operation == "div" and constant is self.y and c.all():
+            return affine(1 / c.astype(np.float64), 0, rank)
+        return affine(c, 0, rank) if self.operation == "mul" else None
+
+
+@native_kernel("elementwise", Arithmetic)
+def arithmetic(op: Arithmetic, tape: TapeBuilder) -> str | None:
+    if op.operation not in OPERATIONS:
+        return f"it has no {op.operation}"
+    x, y = op.aligned_shapes()
+    first, second = tape.view(op.x).split_as(x), tape.view(op.y).split_as(y)
+    emit_elementwise(tape, op.out, op.operation, first, second, op.activation_words)
+    return None
+
+
+@register("prelu")
+class PRelu(Op):
+    x = fields.input("X")
+    alpha = fields.input("Alpha")
+    out = fields.output("Out")
+    mode = fields.text("all", ("all", "channel", "element"))
+    data_format = fields.text("NCHW", ("NC", "NCL", "NCHW", "NCDHW", "NLC", "NHWC", "NDHWC"))
+
+    def alpha_shape(self) -> Shape:
+        shape = self.x.shape
+        if self.mode == "channel":
+            return (shape[1],) + (1,) * (len(shape) - 2) if self.data_format.startswith("NC") else shape[-1:]
+        return shape[1:] if self.mode == "element" else ()
+
+    def check_shape(self) -> None:
+        self.expect_dtype(self.x, *dtypes.FLOATS)
+        self.expect_dtype(self.alpha, self.x.dtype)
+        self.expect_min_rank(self.x, {"all": 0, "element": 1, "channel": 2}[self.mode])
+        self.expect_size(self.alpha, int(np.prod(self.alpha_shape())))
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe_like(self.x)
+
+    def reference(self) -> None:
+        x = self.x.array
+        self.out.store(np.where(x > 0, x, x * self.alpha.array.reshape(self.alpha_shape())))
+
+
+@native_kernel("elementwise", PRelu)
+def prelu(op: PRelu, tape: TapeBuilder) -> str | None:
+    alpha = tape.dense(op.alpha).split_as(op.alpha_shape())
+    emit_elementwise(tape, op.out, "prelu", tape.view(op.x), alpha, NO_ACTIVATION_WORDS)
+    return None

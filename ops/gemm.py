@@ -1,0 +1,80 @@
+"""Packing and blocking for the GEMM core, shared by convolutions and matrix products."""
+
+import functools
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from lite.core import Array, Tensor
+from lite.planner import TapeBuilder, View
+from lite.runtime.native import floats, lib
+
+# A tile one vector wide loads more than it multiplies, so its columns cost this much more.
+_NARROW_TILE_COST = 1.4
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+@functools.lru_cache(maxsize=4096)
+def _panel_vectors(vectors: int, preferred: int, tile_rows: tuple[int, ...]) -> int:
+    def cost(width: int) -> tuple[float, int]:
+        panels = [width] * (vectors // width) + [vectors % width]
+        return sum(_NARROW_TILE_COST if each == 1 else each for each in panels), abs(width - preferred)
+
+    widths = [width for width in range(1, len(tile_rows) + 1) if tile_rows[width - 1] and width <= vectors]
+    return min(widths, key=cost)
+
+
+def panel_width(tape: TapeBuilder, columns: int) -> int:
+    """The columns in a panel: the target's preference, unless another width leaves no narrow remainder."""
+    lanes = tape.instruction_set.lanes
+    vectors = -(-columns // lanes)
+    # Only the remainder matters, and 12 is a multiple of every tile's width.
+    vectors = min(vectors, 12 + vectors % 12)
+    return lanes * _panel_vectors(vectors, tape.tuning["gemm_vectors"], tape.instruction_set.tile_rows)
+
+
+def blocking(tape: TapeBuilder, depth: int, columns: int, panel: int) -> tuple[int, int, int]:
+    """A `gemm_blocking`. Small weights are cheap to pass over often, which lets the rows stay in the L1 cache."""
+    tuning = tape.tuning
+    is_small = depth * columns * 4 <= tuning["gemm_small_weights"]
+    rows = tuning["gemm_l1_bytes" if is_small else "gemm_l2_bytes"] // (depth * 4)
+    return panel, max(rows, 24), tuning["gemm_depth_block"]
+
+
+def pack_matrices(
+    tape: TapeBuilder,
+    tensor: Tensor,
+    layout: Hashable,
+    shape: tuple[int, int, int],
+    panel: int,
+    as_matrices: Callable[[Array], Array],
+    is_reversible: bool = True,
+) -> View:
+    """A tensor's data as packed matrices. `as_matrices` arranges the data in `shape`: [count, depth, columns].
+
+    It is reversible when it gives a view of all the data. The original is then dropped.
+    """
+    count, depth, columns = shape
+    lanes, original_shape = tape.instruction_set.lanes, tensor.shape
+    padded = round_up(columns, lanes)
+
+    def pack(data: Array, packed: Array) -> None:
+        matrices = as_matrices(np.require(data, requirements=("C", "A")))
+        _, row_bytes, column_bytes = matrices.strides
+        for matrix, target in zip(matrices, packed.reshape(count, -1)):
+            lib.lite_pack_panels(
+                floats(matrix), depth, columns, row_bytes // 4, column_bytes // 4, panel, lanes, floats(target)
+            )
+
+    def unpack(packed: Array) -> Array:
+        data = np.empty(original_shape, np.float32)
+        matrices, by_matrix = as_matrices(data), packed.reshape(count, -1)
+        for first in range(0, columns, panel):
+            block = by_matrix[:, first * depth : min(first + panel, padded) * depth].reshape(count, depth, -1)
+            matrices[:, :, first : first + panel] = block[:, :, : columns - first]
+        return data
+
+    return tape.packed(tensor, (layout, shape, panel), count * depth * padded, pack, unpack if is_reversible else None)

@@ -1,0 +1,5 @@
+"""Matrix products."""
+
+from . import attention, matmul
+
+__all__ = ["attention", "matmul"]

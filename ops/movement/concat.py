@@ -1,0 +1,108 @@
+"""Joining and splitting along an axis."""
+
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from lite.core import Op, dtypes, fields, native_kernel, register
+from lite.planner import TapeBuilder
+
+from ..arguments import integer_from, integers_from
+
+
+@register("concat")
+class Concat(Op):
+    parts = fields.input_list("X")
+    axis_tensor = fields.optional_input("AxisTensor", decides_shape=True)
+    out = fields.output("Out")
+    axis = fields.integer(0)
+
+    def check_shape(self) -> None:
+        for part in self.parts:
+            self.expect_dtype(part, self.parts[0].dtype)
+
+    def infer_shape_impl(self) -> None:
+        # As in Paddle, an empty part may have any shape.
+        self.used = [part for part in self.parts if part.size] or self.parts
+        first = self.used[0]
+        axis = self.along = self.axis_of(integer_from(self, self.axis, self.axis_tensor), first.rank)
+        before, after = first.shape[:axis], first.shape[axis + 1 :]
+        for part in self.used:
+            if part.rank != first.rank or part.shape[:axis] != before or part.shape[axis + 1 :] != after:
+                raise self.error(f"{self.label(part)} and {first!r} must be equal in all sizes but along axis {axis}")
+        self.starts = [0, *accumulate([part.shape[axis] for part in self.used])]
+        lod = first.lod
+        if axis == 0 and lod:
+            lod = self._joined_lod() if all(len(part.lod) == len(lod) for part in self.parts) else ()
+        self.out.describe((*before, self.starts[-1], *after), first.dtype, lod)
+
+    def _joined_lod(self) -> tuple[tuple[int, ...], ...]:
+        return tuple(
+            (0, *accumulate(end - begin for level in levels for begin, end in pairwise(level)))
+            for levels in zip(*(part.lod for part in self.parts))
+        )
+
+    def reference(self) -> None:
+        self.out.store(np.concatenate([part.array for part in self.used], self.along))
+
+    def joins_channels(self) -> bool:
+        return self.along == 1 and self.out.rank == 4 and self.out.dtype == dtypes.FLOAT32
+
+    def advise(self, tape: TapeBuilder) -> None:
+        if self.joins_channels():
+            for part, start in zip(self.used, self.starts):
+                tape.place_inside(part, self.out, start)
+
+
+@native_kernel("concat", Concat, dtypes=())
+def concat(op: Concat, tape: TapeBuilder) -> str | None:
+    sources = [tape.view(part) for part in op.used]
+    largest = max(sources, key=lambda view: view.shape[op.along])
+    is_image = op.joins_channels() and (tape.has_room(op.out) or largest.strides[1] == 1)
+    out = tape.output_image(op.out) if is_image else tape.output(op.out, largest.axis_order())
+    for source, start in zip(sources, op.starts):
+        place = out.sliced(op.along, start, source.shape[op.along])
+        if not source.same_as(place):
+            tape.copy(source, place)
+    return None
+
+
+@register("split")
+class Split(Op):
+    """Into `num` equal parts, or into `sections`, of which one may be -1."""
+
+    x = fields.input("X")
+    axis_tensor = fields.optional_input("AxisTensor", decides_shape=True)
+    sections_list = fields.input_list("SectionsTensorList", required=False, decides_shape=True)
+    parts = fields.output_list("Out")
+    axis = fields.integer(0)
+    num = fields.integer(0, low=0)
+    sections = fields.integers(())
+
+    def infer_shape_impl(self) -> None:
+        shape = self.x.shape
+        axis = self.along = self.axis_of(integer_from(self, self.axis, self.axis_tensor), len(shape))
+        sizes = list(integers_from(self, self.sections, None, self.sections_list))
+        if self.num:
+            sizes = [shape[axis] // self.num] * min(self.num, len(self.parts) + 1)
+        elif sizes.count(-1) == 1:
+            sizes[sizes.index(-1)] = shape[axis] - sum(sizes) - 1
+        if sum(sizes) != shape[axis] or len(sizes) != len(self.parts) or min(sizes) < 0:
+            raise self.error(
+                f"cannot split axis {axis} of {self.label(self.x)} into {len(self.parts)} parts as {sizes}"
+            )
+        self.starts = [0, *accumulate(sizes)]
+        for part, size in zip(self.parts, sizes):
+            part.describe((*shape[:axis], size, *shape[axis + 1 :]), self.x.dtype, self.x.lod if axis else ())
+
+    def reference(self) -> None:
+        for part, data in zip(self.parts, np.split(self.x.array, self.starts[1:-1], self.along)):
+            part.store(data)
+
+
+@native_kernel("view", Split, dtypes=())
+def split(op: Split, tape: TapeBuilder) -> str | None:
+    source = tape.view(op.x)
+    for part, start in zip(op.parts, op.starts):
+        tape.alias(part, source.sliced(op.along, start, part.shape[op.along]))
+    return None
