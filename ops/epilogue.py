@@ -31,6 +31,7 @@ def _ramp(x: Array, f: Activation) -> Array:
 # In the order of the enum in kernels_c/kernels/activation.h.
 _FUNCTIONS: dict[str, Callable[[Array, Activation], Any]] = {
     "none": lambda x, f: x,
+    "floor": lambda x, f: np.maximum(x, f.low),
     "clamp": lambda x, f: np.minimum(np.maximum(x, f.low), f.high),
     "gate": lambda x, f: x * _ramp(x, f),
     "ramp": _ramp,
@@ -67,6 +68,11 @@ class Activation(NamedTuple):
     def followed_by(self, scale: float, shift: float) -> Activation:
         return self._replace(scale=self.scale * scale, shift=self.shift * scale + shift)
 
+    @property
+    def leaves_zeros(self) -> bool:
+        """Whether it turns every negative number into 0."""
+        return self.kind in ("floor", "clamp") and self.low == 0 and self.shift == 0
+
     def as_attrs(self) -> dict[str, Any]:
         return {"post_op": self.kind, "post_args": list(self[1:])}
 
@@ -75,13 +81,13 @@ class Activation(NamedTuple):
         kind, slope, offset, low, high, scale, shift = self
         if kind == "gate":
             slope, offset, (low, high) = slope * scale, offset * scale, sorted((low * scale, high * scale))
-        elif kind in ("none", "clamp") and (scale, shift) != (1, 0):
+        elif kind in ("none", "floor", "clamp") and (scale, shift) != (1, 0):
             kind = "ramp"
         return (_NUMBERS[kind], *map(real_word, (slope, offset, low, high, scale, shift)))
 
 
 IDENTITY = Activation()
-RELU = Activation("clamp", low=0.0)
+RELU = Activation("floor", low=0.0)
 NO_ACTIVATION_WORDS = IDENTITY.words()
 
 

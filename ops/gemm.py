@@ -2,6 +2,8 @@
 
 import functools
 from collections.abc import Callable, Hashable
+from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from lite.runtime.native import floats, lib
 
 # A tile one vector wide loads more than it multiplies, so its columns cost this much more.
 _NARROW_TILE_COST = 1.4
+# As kernels_c/kernels/sparse_gemm.c has them.
+_MAX_SPARSE_VECTORS, _MAX_SPARSE_DEPTH_BLOCK = 12, 256
 
 
 def round_up(size: int, multiple: int) -> int:
@@ -36,12 +40,39 @@ def panel_width(tape: TapeBuilder, columns: int) -> int:
     return lanes * _panel_vectors(vectors, tape.tuning["gemm_vectors"], tape.instruction_set.tile_rows)
 
 
-def blocking(tape: TapeBuilder, depth: int, columns: int, panel: int) -> tuple[int, int, int]:
-    """A `gemm_blocking`. Small weights are cheap to pass over often, which lets the rows stay in the L1 cache."""
+class Blocking(NamedTuple):
+    """A `gemm_blocking`."""
+
+    panel: int
+    row_block: int
+    depth_block: int
+    sparse_depth_block: int = 0
+    sparse_percent: int = 0
+
+    def workspace_bytes(self, depth: int) -> int:
+        """For the lists of a block's values that are not zero. C rounds a block up to whole tiles."""
+        return (self.row_block + 8) * (5 * depth + 2 * -(-depth // self.sparse_depth_block)) + 128
+
+
+def blocking(tape: TapeBuilder, depth: int, columns: int) -> Blocking:
+    """Small weights are cheap to pass over often, which lets the rows stay in the L1 cache."""
     tuning = tape.tuning
     is_small = depth * columns * 4 <= tuning["gemm_small_weights"]
     rows = tuning["gemm_l1_bytes" if is_small else "gemm_l2_bytes"] // (depth * 4)
-    return panel, max(rows, 24), tuning["gemm_depth_block"]
+    return Blocking(panel_width(tape, columns), max(rows, 24), tuning["gemm_depth_block"])
+
+
+def sparse_blocking(tape: TapeBuilder, depth: int, columns: int) -> Blocking:
+    """Wide panels of equal size, cut into blocks that fit the L1 cache."""
+    tuning, lanes = tape.tuning, tape.instruction_set.lanes
+    vectors = -(-columns // lanes)
+    panel = lanes * -(-vectors // -(-vectors // min(tuning["sparse_vectors"], _MAX_SPARSE_VECTORS)))
+    most = min(max(tuning["sparse_l1_bytes"] // (panel * 4) // lanes, 1) * lanes, _MAX_SPARSE_DEPTH_BLOCK)
+    block = round_up(-(-depth // -(-depth // most)), lanes)
+    rows = max(tuning["sparse_l2_bytes"] // ((depth + panel) * 4), 64)
+    # Finding the zeros costs about as much as multiplying by `sparse_overhead` more columns.
+    percent = tuning["sparse_percent"] * columns // (columns + tuning["sparse_overhead"])
+    return Blocking(panel, rows, 2 * most, block, percent)
 
 
 def pack_matrices(
@@ -55,7 +86,7 @@ def pack_matrices(
 ) -> View:
     """A tensor's data as packed matrices. `as_matrices` arranges the data in `shape`: [count, depth, columns].
 
-    It is reversible when it gives a view of all the data. The original is then dropped.
+    It is reversible when it only reorders the data, and leaves nothing out. The original is then dropped.
     """
     count, depth, columns = shape
     lanes, original_shape = tape.instruction_set.lanes, tensor.shape
@@ -70,11 +101,11 @@ def pack_matrices(
             )
 
     def unpack(packed: Array) -> Array:
-        data = np.empty(original_shape, np.float32)
-        matrices, by_matrix = as_matrices(data), packed.reshape(count, -1)
+        data = np.empty(prod(original_shape), np.float32)
+        origins, by_matrix = as_matrices(np.arange(data.size).reshape(original_shape)), packed.reshape(count, -1)
         for first in range(0, columns, panel):
             block = by_matrix[:, first * depth : min(first + panel, padded) * depth].reshape(count, depth, -1)
-            matrices[:, :, first : first + panel] = block[:, :, : columns - first]
-        return data
+            data[origins[:, :, first : first + panel]] = block[:, :, : columns - first]
+        return data.reshape(original_shape)
 
     return tape.packed(tensor, (layout, shape, panel), count * depth * padded, pack, unpack if is_reversible else None)

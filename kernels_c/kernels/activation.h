@@ -7,6 +7,7 @@
 enum {
     /* Cheap enough to apply in registers. Python folds their scale and shift into the other fields. */
     ACT_NONE,
+    ACT_FLOOR, /* max(x, low): relu */
     ACT_CLAMP, /* clamp(x, low, high) */
     ACT_GATE,  /* x * clamp(slope * x + offset, low, high) + shift: hard swish */
     /* Applied in a second pass, while the block is still in the cache. */
@@ -31,16 +32,23 @@ typedef struct {
 
 /* Applies the kinds that fit in registers to `count` vectors; `count` must be a constant. */
 INLINE void activate_registers(const lite_activation *act, vf *values, int count) {
-    if (act->kind == ACT_CLAMP) {
+    if (act->kind == ACT_FLOOR) {
+        vf low = v_set(act->low.value);
+        UNROLL
+        for (int i = 0; i < count; i++) values[i] = v_max(low, values[i]);
+    } else if (act->kind == ACT_CLAMP) {
         vf low = v_set(act->low.value), high = v_set(act->high.value);
         UNROLL
         for (int i = 0; i < count; i++) values[i] = v_clamp(values[i], low, high);
     } else if (act->kind == ACT_GATE) {
-        vf slope = v_set(act->slope.value), offset = v_set(act->offset.value), shift = v_set(act->shift.value);
-        vf low = v_set(act->low.value), high = v_set(act->high.value);
         UNROLL
-        for (int i = 0; i < count; i++)
-            values[i] = v_fma(values[i], v_clamp(v_fma(values[i], slope, offset), low, high), shift);
+        for (int i = 0; i < count; i++) {
+            /* A full tile leaves no registers for five constants, so have them loaded afresh for each vector. */
+            if (V_REGISTERS < count + 7) KEEP_POINTER(act);
+            vf ramp = v_fma(values[i], v_set(act->slope.value), v_set(act->offset.value));
+            ramp = v_clamp(ramp, v_set(act->low.value), v_set(act->high.value));
+            values[i] = v_fma(values[i], ramp, v_set(act->shift.value));
+        }
     }
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     int64_t kernel_height, kernel_width, stride_x, pad_left, dilation_y, dilation_x, groups;
     /* The padded copy, in scratch after the offsets. With no rows, the input is read in place. */
     int64_t patch_rows, patch_row_stride, patch_pixel_stride, patch_channel_stride;
+    int64_t workspace; /* where in scratch sparse_gemm may work, or -1 */
     gemm_blocking blocking;
     lite_activation activation;
 } conv_args;
@@ -31,6 +32,7 @@ static void multiply_rows(const conv_args *args, const lite_task *task, lite_cur
         .c_stride = stage->out.pixel_stride,
         .addend_stride = stage->other.pixel_stride,
         .activation = &args->activation,
+        .workspace = args->workspace < 0 ? NULL : task->scratch + args->workspace,
     };
     lite_range groups = {0, 1};
     if (args->groups > 1)
@@ -90,15 +92,14 @@ static void fill_patch(const conv_args *args, const lite_task *task, lite_cursor
     }
 }
 
-/* In the order of the filter's own axes: channel, row, column. */
+/* The depth runs over the kernel's rows, its columns, then the channels. */
 static void fill_offsets(const conv_args *args, int32_t *offsets) {
-    ptrdiff_t taps = args->kernel_height * args->kernel_width, depth = depth_of(args);
+    int32_t channels = args->stage.in.channels / args->groups, channel_stride = args->patch_channel_stride;
     for (ptrdiff_t y = 0; y < args->kernel_height; y++)
-        for (ptrdiff_t x = 0; x < args->kernel_width; x++) {
-            int32_t offset =
+        for (ptrdiff_t x = 0; x < args->kernel_width; x++, offsets += channels) {
+            int32_t first =
                 y * args->dilation_y * args->patch_row_stride + x * args->dilation_x * args->patch_pixel_stride;
-            for (ptrdiff_t k = y * args->kernel_width + x; k < depth; k += taps, offset += args->patch_channel_stride)
-                offsets[k] = offset;
+            for (int32_t c = 0; c < channels; c++) offsets[c] = first + c * channel_stride;
         }
 }
 

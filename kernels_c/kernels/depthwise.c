@@ -36,11 +36,10 @@ INLINE void add_kernel_row(vf *sums, const row_job *job, const float *in, const 
         if (x < kernel_width / 2 && x < first_inside) continue;
         if (x >= span - kernel_width / 2 && x >= end_inside) continue;
         vf value = load_channels(in, lanes);
-        KEEP_IN_REGISTER(value);
         UNROLL
         for (int t = 0; t < kernel_width; t++) {
             int i = (x - t) / stride;
-            if (x >= t && (x - t) % stride == 0 && i < tile) sums[i] = v_fma(value, taps[t], sums[i]);
+            if (x >= t && (x - t) % stride == 0 && i < tile) sums[i] = v_accumulate(i, sums[i], value, taps[t]);
         }
     }
 }

@@ -43,39 +43,58 @@ static void multiply_run(gemm_panel *panel, gemm_run run, ptrdiff_t vectors) {
     tiles[vectors - 1][low - 1][gathered](panel, &run);
 }
 
+/* The width of the next tile in a panel of which `left` vectors remain. It avoids leaving one vector on its own. */
+static ptrdiff_t tile_vectors(ptrdiff_t left) {
+    enum { WIDEST = GEMM_ROWS_4 ? 4 : GEMM_ROWS_3 ? 3 : 2 };
+    return left <= WIDEST ? left : left == WIDEST + 1 ? larger(WIDEST - 1, 2) : WIDEST;
+}
+
+/* Rows [k, k + panel->depth) of a panel, against the `used` columns from `column` on. */
+static void multiply_block(const gemm_queue *queue, gemm_panel *panel, ptrdiff_t k, ptrdiff_t column, ptrdiff_t used) {
+    const gemm_problem *p = queue->problem;
+    ptrdiff_t vectors = divide_up(used, V_LANES);
+    panel->last_lanes = used - (vectors - 1) * V_LANES;
+    for (ptrdiff_t j = 0; j < vectors; j++)
+        panel->bias[j] = k == 0 && p->bias ? v_load_some(p->bias + column + j * V_LANES, used - j * V_LANES) : v_zero();
+    for (int i = 0; i < queue->run_count; i++) {
+        gemm_run run = queue->runs[i];
+        run.a += p->offsets ? 0 : k;
+        run.c += column;
+        /* Later blocks of the depth add to what the earlier ones stored. */
+        run.addend = k ? run.c : run.addend ? run.addend + column : NULL;
+        multiply_run(panel, run, vectors);
+        activate_memory(panel->activation, run.c, run.rows, used, p->c_stride);
+    }
+}
+
 static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t used) {
     const gemm_problem *p = queue->problem;
-    ptrdiff_t vectors = divide_up(used, V_LANES), width = vectors * V_LANES, block = p->depth;
+    ptrdiff_t width = round_up(used, V_LANES), block = p->depth;
     if (block > p->blocking->depth_block)
         block = round_up(divide_up(block, divide_up(block, p->blocking->depth_block)), DEPTH_UNROLL);
 
-    gemm_panel panel = {.a_stride = p->a_stride, .c_stride = p->c_stride, .last_lanes = used - width + V_LANES};
+    gemm_panel panel;
+    panel.a_stride = p->a_stride, panel.b_stride = width, panel.c_stride = p->c_stride;
     for (ptrdiff_t k = 0; k < p->depth; k += block) {
-        int first = k == 0, last = k + block >= p->depth;
+        const float *b = p->b + column * p->depth + k * width;
+        int last = k + block >= p->depth, ends_b = last && column + used == p->columns.end;
         panel.depth = smaller(block, p->depth - k);
-        panel.b = p->b + column * p->depth + k * width;
         panel.offsets = p->offsets ? p->offsets + k : NULL;
-        panel.bias = first && p->bias ? p->bias + column : NULL;
-        panel.addend_stride = first ? p->addend_stride : p->c_stride;
+        panel.addend_stride = k ? p->c_stride : p->addend_stride;
         panel.activation = last ? p->activation : NO_ACTIVATION;
-        int ends_b = last && column + used == p->columns.end;
-        panel.prefetch = ends_b && p->b_next ? p->b_next : panel.b + panel.depth * width;
+        panel.prefetch = ends_b && p->b_next ? p->b_next : b + panel.depth * width;
         panel.prefetch_end = panel.prefetch + panel.depth * width;
-        for (int i = 0; i < queue->run_count; i++) {
-            gemm_run run = queue->runs[i];
-            run.a += p->offsets ? 0 : k;
-            run.c += column;
-            /* Later blocks of the depth add to what the earlier ones stored. */
-            run.addend = !first ? run.c : run.addend ? run.addend + column : NULL;
-            multiply_run(&panel, run, vectors);
-            if (last) activate_memory(p->activation, run.c, run.rows, used, p->c_stride);
+        for (ptrdiff_t done = 0, columns; done < used; done += columns) {
+            columns = tile_vectors((width - done) / V_LANES) * V_LANES;
+            panel.b = b + done;
+            multiply_block(queue, &panel, k, column + done, smaller(columns, used - done));
         }
     }
 }
 
 void gemm_flush(gemm_queue *queue) {
     const gemm_problem *p = queue->problem;
-    if (queue->run_count)
+    if (queue->run_count && !(p->workspace && sparse_gemm(queue)))
         for (ptrdiff_t column = p->columns.begin; column < p->columns.end; column += p->blocking->panel)
             multiply_panel(queue, column, smaller(p->blocking->panel, p->columns.end - column));
     queue->run_count = queue->queued_rows = 0;
@@ -87,7 +106,8 @@ void gemm_begin(gemm_queue *queue, const gemm_problem *problem, ptrdiff_t total_
     queue->block_rows = total_rows;
     if (total_rows > problem->blocking->row_block) {
         ptrdiff_t blocks = divide_up(total_rows, problem->blocking->row_block);
-        queue->block_rows = round_up(divide_up(total_rows, blocks), tile_rows[problem->blocking->panel / V_LANES - 1]);
+        ptrdiff_t tile = tile_rows[tile_vectors(problem->blocking->panel / V_LANES) - 1];
+        queue->block_rows = round_up(divide_up(total_rows, blocks), tile);
     }
 }
 

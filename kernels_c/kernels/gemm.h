@@ -12,6 +12,9 @@ typedef struct {
     int64_t panel;       /* columns in a panel of B */
     int64_t row_block;   /* rows of A that each panel passes over before the next one is taken */
     int64_t depth_block; /* rows of a panel that are used at a time */
+    /* For sparse_gemm, which is tried when the problem has a workspace: */
+    int64_t sparse_depth_block; /* at most 256, and a multiple of V_LANES */
+    int64_t sparse_percent;     /* it gives way to the dense tiles when more of A than this is not zero */
 } gemm_blocking;
 
 typedef struct {
@@ -33,6 +36,7 @@ typedef struct {
     const float *b_next; /* when not NULL, the weights that will be needed after these */
     const float *bias;
     const lite_activation *activation;
+    void *workspace; /* when not NULL, A is likely to hold many zeros, and any offsets run on for whole vectors */
 } gemm_problem;
 
 typedef struct {
@@ -45,11 +49,15 @@ typedef struct {
 #define gemm_begin PER_SET(gemm_begin)
 #define gemm_add PER_SET(gemm_add)
 #define gemm_flush PER_SET(gemm_flush)
+#define sparse_gemm PER_SET(sparse_gemm)
 
 /* `total_rows` is how many rows will be added, so that they can be cut into even blocks. */
 void gemm_begin(gemm_queue *queue, const gemm_problem *problem, ptrdiff_t total_rows);
 void gemm_add(gemm_queue *queue, gemm_run run);
 void gemm_flush(gemm_queue *queue);
+
+/* Multiplies the queued rows and returns 1, or returns 0 if too few of their values are zero. */
+int sparse_gemm(const gemm_queue *queue);
 
 INLINE void gemm(const gemm_problem *problem, gemm_run run) {
     gemm_queue queue;

@@ -6,11 +6,12 @@
 
 enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 4, DEPTH_UNROLL = 4, FLOATS_PER_LINE = 16 };
 
-/* One block of one panel, as the tiles see it. */
+/* One block of the columns that a tile spans, as the tiles see it. */
 typedef struct {
-    const float *b, *bias;
+    vf bias[MAX_TILE_VECTORS];
+    const float *b;
     const int32_t *offsets;
-    ptrdiff_t depth, a_stride, c_stride, addend_stride;
+    ptrdiff_t depth, a_stride, b_stride, c_stride, addend_stride;
     int last_lanes; /* the columns in use in the last vector */
     const lite_activation *activation;
     const float *prefetch, *prefetch_end; /* weights still to fetch; each tile takes a part */
@@ -19,12 +20,13 @@ typedef struct {
 INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const float *b, int rows, int vectors) {
     vf weights[MAX_TILE_VECTORS];
     UNROLL
-    for (int j = 0; j < vectors; j++) weights[j] = v_load(b + j * V_LANES);
+    for (int j = 0; j < vectors; j++) weights[j] = v_factor(1 + j, v_load(b + j * V_LANES));
     UNROLL
     for (int i = 0; i < rows; i++) {
-        vf value = v_set(a[i][at]);
+        vf value = v_factor(0, v_set(a[i][at]));
         UNROLL
-        for (int j = 0; j < vectors; j++) sums[i * vectors + j] = v_fma(value, weights[j], sums[i * vectors + j]);
+        for (int j = 0, slot = i * vectors; j < vectors; j++, slot++)
+            sums[slot] = v_accumulate(slot, sums[slot], value, weights[j]);
     }
 }
 
@@ -32,16 +34,21 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
     const float *a[MAX_TILE_ROWS], *b = panel->b, *prefetch = panel->prefetch;
     const int32_t *offsets = panel->offsets;
     UNROLL
-    for (int i = 0; i < rows; i++) a[i] = first_row + i * panel->a_stride;
-    ptrdiff_t k = 0, depth = panel->depth;
-    for (; k + DEPTH_UNROLL <= depth; k += DEPTH_UNROLL) {
-        __builtin_prefetch(prefetch + k * (FLOATS_PER_LINE / DEPTH_UNROLL), 0, 2);
-        UNROLL
-        for (int u = 0; u < DEPTH_UNROLL; u++, b += vectors * V_LANES)
-            multiply_step(sums, a, gathered ? offsets[k + u] : k + u, b, rows, vectors);
+    for (int i = 0; i < rows; i++, first_row += panel->a_stride) {
+        KEEP_POINTER(first_row);
+        a[i] = first_row;
     }
-    for (; k < depth; k++, b += vectors * V_LANES) multiply_step(sums, a, gathered ? offsets[k] : k, b, rows, vectors);
-    prefetch += depth * (FLOATS_PER_LINE / DEPTH_UNROLL);
+    ptrdiff_t k = 0, b_stride = panel->b_stride, unrolled = panel->depth & -DEPTH_UNROLL;
+    for (; k < unrolled; k += DEPTH_UNROLL, prefetch += FLOATS_PER_LINE) {
+        __builtin_prefetch(prefetch, 0, 2);
+        UNROLL
+        for (int u = 0; u < DEPTH_UNROLL; u++, b += b_stride) {
+            KEEP_POINTER(b);
+            multiply_step(sums, a, gathered ? offsets[k + u] : k + u, b, rows, vectors);
+        }
+    }
+    for (k = unrolled; k < panel->depth; k++, b += b_stride)
+        multiply_step(sums, a, gathered ? offsets[k] : k, b, rows, vectors);
     if (prefetch < panel->prefetch_end) panel->prefetch = prefetch;
 }
 
@@ -60,17 +67,14 @@ INLINE void store_tile(const vf *sums, float *c, ptrdiff_t stride, int rows, int
 
 /* Computes `run->rows` rows, a multiple of `rows`. The last three arguments must be constants. */
 INLINE void gemm_tiles(gemm_panel *panel, const gemm_run *run, int rows, int vectors, int gathered) {
-    for (ptrdiff_t row = 0; row < run->rows; row += rows) {
+    const float *a = run->a, *addend = run->addend;
+    float *c = run->c;
+    for (ptrdiff_t left = run->rows; left > 0; left -= rows, a += rows * panel->a_stride, c += rows * panel->c_stride) {
         vf sums[MAX_TILE_ROWS * MAX_TILE_VECTORS];
         UNROLL
-        for (int j = 0; j < vectors; j++) {
-            vf bias = panel->bias ? load_columns(panel, panel->bias, j, vectors) : v_zero();
-            UNROLL
-            for (int i = 0; i < rows; i++) sums[i * vectors + j] = bias;
-        }
-        multiply_tile(sums, panel, run->a + row * panel->a_stride, rows, vectors, gathered);
-        if (run->addend) {
-            const float *addend = run->addend + row * panel->addend_stride;
+        for (int slot = 0; slot < rows * vectors; slot++) sums[slot] = panel->bias[slot % vectors];
+        multiply_tile(sums, panel, a, rows, vectors, gathered);
+        if (addend) {
             UNROLL
             for (int i = 0; i < rows; i++, addend += panel->addend_stride) {
                 UNROLL
@@ -78,8 +82,7 @@ INLINE void gemm_tiles(gemm_panel *panel, const gemm_run *run, int rows, int vec
             }
         }
         activate_registers(panel->activation, sums, rows * vectors);
-        float *c = run->c + row * panel->c_stride;
-        if (panel->last_lanes == V_LANES)
+        if (!V_MASKS_ARE_FREE && __builtin_expect(panel->last_lanes == V_LANES, 1))
             store_tile(sums, c, panel->c_stride, rows, vectors, V_LANES);
         else
             store_tile(sums, c, panel->c_stride, rows, vectors, panel->last_lanes);

@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#define V_REGISTERS 16
 #define V_MASKS_ARE_FREE 0
 
 INLINE vf v_set(float x) { return _mm256_set1_ps(x); }
@@ -31,5 +32,50 @@ INLINE vf v_min(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf v_max(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf v_sqrt(vf a) { return _mm256_sqrt_ps(a); }
 
-/* Stops the compiler from loading a value again for each use. */
-#define KEEP_IN_REGISTER(v) __asm__("" : "+x"(v))
+/* A tile fills the 16 registers, and compilers then shuffle its values about and spill some. So each is pinned. */
+#define V_PINS_REGISTERS
+#define IN_REGISTER(number, value, ...) \
+    case number: { \
+        register vf pinned __asm__("ymm" #number) = value; \
+        __asm__ volatile(__VA_ARGS__); \
+        return pinned; \
+    }
+#define IN_4_REGISTERS(a, b, c, d, ...) \
+    IN_REGISTER(a, __VA_ARGS__) IN_REGISTER(b, __VA_ARGS__) IN_REGISTER(c, __VA_ARGS__) IN_REGISTER(d, __VA_ARGS__)
+#define IN_ANY_SUM(...) \
+    IN_4_REGISTERS(0, 1, 2, 3, __VA_ARGS__) \
+    IN_4_REGISTERS(4, 5, 6, 7, __VA_ARGS__) IN_4_REGISTERS(8, 9, 10, 11, __VA_ARGS__)
+
+INLINE vf v_factor(int slot, vf v) {
+    switch (12 + slot) { IN_4_REGISTERS(12, 13, 14, 15, v, "" : "+x"(pinned)) }
+    return v;
+}
+
+INLINE vf v_accumulate(int slot, vf sum, vf a, vf b) {
+    switch (slot) { IN_ANY_SUM(sum, "vfmadd231ps %2, %1, %0" : "+x"(pinned) : "x"(a), "x"(b)) }
+    return v_fma(a, b, sum);
+}
+
+INLINE vf v_accumulate_from(int slot, vf sum, vf a, const float *b) {
+    const vf_unaligned *factor = (const vf_unaligned *)b;
+    switch (slot) { IN_ANY_SUM(sum, "vfmadd231ps %2, %1, %0" : "+x"(pinned) : "x"(a), "m"(*factor)) }
+    return v_fma(a, *factor, sum);
+}
+
+/* For each mask, the lanes of its set bits, one to a byte. */
+#define LANE_IF(mask, lane) \
+    ((uint64_t)((mask) >> (lane) & 1) * (lane) << 8 * __builtin_popcount((mask) & ((1 << (lane)) - 1)))
+#define LANES_1(m) \
+    LANE_IF(m, 1) | LANE_IF(m, 2) | LANE_IF(m, 3) | LANE_IF(m, 4) | LANE_IF(m, 5) | LANE_IF(m, 6) | LANE_IF(m, 7),
+#define LANES_4(m) LANES_1(m) LANES_1(m + 1) LANES_1(m + 2) LANES_1(m + 3)
+#define LANES_16(m) LANES_4(m) LANES_4(m + 4) LANES_4(m + 8) LANES_4(m + 12)
+#define LANES_64(m) LANES_16(m) LANES_16(m + 16) LANES_16(m + 32) LANES_16(m + 48)
+
+INLINE int v_squeeze(vf v, int first, float *values, uint8_t *positions) {
+    static const uint64_t lanes_of[256] = {LANES_64(0) LANES_64(64) LANES_64(128) LANES_64(192)};
+    int mask = _mm256_movemask_ps(_mm256_cmp_ps(v, _mm256_setzero_ps(), _CMP_NEQ_UQ));
+    v_store(values, _mm256_permutevar8x32_ps(v, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&lanes_of[mask]))));
+    uint64_t numbered = lanes_of[mask] + first * UINT64_C(0x0101010101010101);
+    memcpy(positions, &numbered, sizeof numbered);
+    return __builtin_popcount(mask);
+}

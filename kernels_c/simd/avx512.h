@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#define V_REGISTERS 32
 /* A partial load or store costs no more than a whole one. */
 #define V_MASKS_ARE_FREE 1
 
@@ -12,3 +13,13 @@ INLINE vf v_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vf v_min(vf a, vf b) { return _mm512_min_ps(a, b); }
 INLINE vf v_max(vf a, vf b) { return _mm512_max_ps(a, b); }
 INLINE vf v_sqrt(vf a) { return _mm512_sqrt_ps(a); }
+
+/* Compresses in registers and stores whole vectors: a compressing store takes Zen 4 over a hundred cycles. */
+INLINE int v_squeeze(vf v, int first, float *values, uint8_t *positions) {
+    __mmask16 mask = _mm512_cmp_ps_mask(v, _mm512_setzero_ps(), _CMP_NEQ_UQ);
+    vi numbered = (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
+    v_store(values, _mm512_mask_compress_ps(v, mask, v));
+    __m512i kept = _mm512_mask_compress_epi32((__m512i)numbered, mask, (__m512i)numbered);
+    _mm_storeu_si128((__m128i *)positions, _mm512_cvtepi32_epi8(kept));
+    return __builtin_popcount(mask);
+}

@@ -1,6 +1,8 @@
 /* Portable C: the compiler maps four-lane vectors to whatever the baseline CPU has. */
 #include "lanewise.h"
 
+#define V_REGISTERS 16
+
 INLINE vf v_set(float x) { return (vf){x, x, x, x}; }
 INLINE vf v_fma(vf a, vf b, vf c) { return a * b + c; }
 INLINE vf v_min(vf a, vf b) { return (vf)(((a < b) & (vi)a) | (~(a < b) & (vi)b)); }

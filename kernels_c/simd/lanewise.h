@@ -1,4 +1,4 @@
-/* Partial loads and stores for four-lane instruction sets that have no masks. */
+/* What four-lane instruction sets without masks do one lane at a time. */
 #define V_MASKS_ARE_FREE 0
 
 INLINE vf v_load_part(const float *p, int count) {
@@ -10,4 +10,14 @@ INLINE void v_store_part(float *p, vf v, int count) {
     if (count > 1) p[1] = v[1];
     if (count > 2) p[2] = v[2];
     if (count > 3) p[3] = v[3];
+}
+
+INLINE int v_squeeze(vf v, int first, float *values, uint8_t *positions) {
+    int count = 0;
+    UNROLL
+    for (int lane = 0; lane < 4; lane++) {
+        values[count] = v[lane], positions[count] = first + lane;
+        count += v[lane] != 0;
+    }
+    return count;
 }

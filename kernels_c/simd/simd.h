@@ -1,10 +1,16 @@
 /* The vector vocabulary that kernels are written against.
  *
  * `vf` holds V_LANES floats and takes the arithmetic operators. Each instruction set's header adds:
- *   v_set(x)                          x in every lane
- *   v_load_part(p, n), v_store_part   the first n lanes, 1 <= n <= V_LANES, touching no other memory; the rest load as
- * 0 v_fma(a, b, c)                    a * b + c v_min(a, b), v_max(a, b)          NaN in b comes through, so a clamp
- * puts its bound first v_sqrt(a) The build defines V_LANES, and LITE_SIMD_HEADER as the header to use. */
+ *   v_set(x)                 x in every lane
+ *   v_load_part(p, n)        the first n lanes, 1 <= n <= V_LANES, touching no other memory; the rest are 0
+ *   v_store_part(p, v, n)    likewise
+ *   v_fma(a, b, c)           a * b + c
+ *   v_min(a, b), v_max       NaN in b comes through, so a clamp puts its bound first
+ *   v_sqrt(a)
+ *   v_squeeze(v, first, values, positions)
+ *                            stores the lanes that are not 0, and `first` plus their numbers, and counts them;
+ *                            it may write V_LANES entries to each
+ * The build defines V_LANES, and LITE_SIMD_HEADER as the header to use. */
 #ifndef LITE_SIMD_H
 #define LITE_SIMD_H
 
@@ -28,9 +34,15 @@ INLINE void v_store(float *p, vf v) { *(vf_unaligned *)p = v; }
 
 #include LITE_SIMD_HEADER
 
-#ifndef KEEP_IN_REGISTER
-#define KEEP_IN_REGISTER(v) (void)(v)
+/* For register tiles: one of the factors as it is, and sum + a * b. `slot`, a constant, numbers the factor or sum. */
+#ifndef V_PINS_REGISTERS
+#define v_factor(slot, v) ((void)(slot), v)
+#define v_accumulate(slot, sum, a, b) ((void)(slot), v_fma(a, b, sum))
+#define v_accumulate_from(slot, sum, a, b) ((void)(slot), v_fma(a, v_load(b), sum))
 #endif
+
+/* Hides where a pointer came from, so that the compiler keeps it in one register and loads through it afresh. */
+#define KEEP_POINTER(p) __asm__ volatile("" : "+r"(p))
 
 INLINE vf v_zero(void) { return (vf){0}; }
 INLINE vf v_select(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
@@ -39,11 +51,14 @@ INLINE vf v_clamp(vf x, vf low, vf high) { return v_min(high, v_max(low, x)); }
 
 /* Up to `count` lanes: a whole vector when there are that many. */
 INLINE vf v_load_some(const float *p, ptrdiff_t count) {
-    return count >= V_LANES ? v_load(p) : v_load_part(p, (int)count);
+    if (V_MASKS_ARE_FREE && !__builtin_constant_p(count)) return v_load_part(p, (int)smaller(count, V_LANES));
+    return __builtin_expect(count >= V_LANES, 1) ? v_load(p) : v_load_part(p, (int)count);
 }
 
 INLINE void v_store_some(float *p, vf v, ptrdiff_t count) {
-    if (count >= V_LANES)
+    if (V_MASKS_ARE_FREE && !__builtin_constant_p(count))
+        v_store_part(p, v, (int)smaller(count, V_LANES));
+    else if (__builtin_expect(count >= V_LANES, 1))
         v_store(p, v);
     else
         v_store_part(p, v, (int)count);

@@ -17,6 +17,8 @@ FUSE = 1
 """Folds ops into the convolution or product that feeds them."""
 RESTRUCTURE = 2
 """Moves work to where it costs less, now that ops carry their epilogues."""
+ANNOTATE = 3
+"""Leaves hints for the choice of kernels."""
 
 
 class Rewrite(NamedTuple):
@@ -79,6 +81,6 @@ def rewrite(program: Program) -> Program:
     for op in reversed(graph.ops()):
         if op in graph:
             graph.drop_if_unread(op)
-    for phase in (SIMPLIFY, FUSE, RESTRUCTURE):
+    for phase in (SIMPLIFY, FUSE, RESTRUCTURE, ANNOTATE):
         _run_phase(graph, phase)
     return graph.to_program()

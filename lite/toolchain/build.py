@@ -24,6 +24,7 @@ FLAGS = (
     "-D_POSIX_C_SOURCE=200809L",
     "-O2",
     "-ftree-vectorize",
+    "-falign-loops=32",
     "-fPIC",
     "-fvisibility=hidden",
     "-fno-math-errno",

@@ -85,7 +85,9 @@ class Convolution(Windowed, Weighted):
 class Conv2d(Convolution):
     """Filter is [filters, channels / groups, height, width]."""
 
-    measure_names = ("channels", "filters", "groups", "kernel_size", "pixels")
+    follows_relu = fields.flag(False)
+    """lite's own hint, which changes no result: the input is likely to hold many zeros."""
+    measure_names = ("channels", "filters", "follows_relu", "kernel_size", "pixels")
 
     def check_shape(self) -> None:
         self.check_operands()
@@ -122,8 +124,8 @@ class Conv2d(Convolution):
         filters, channels, *kernel = self.weights.shape
         return {
             "channels": channels,
-            "filters": filters,
-            "groups": self.groups,
+            "filters": filters // self.groups,
+            "follows_relu": self.follows_relu,
             "kernel_size": prod(kernel),
             "pixels": prod(self.result_shape) // filters,
         }

@@ -9,7 +9,7 @@ import numpy as np
 from lite.core import Array, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..gemm import pack_matrices, panel_width
+from ..gemm import blocking, pack_matrices
 from ..spatial import same_pads
 from .conv2d import Convolution
 from .direct import Geometry, emit_direct
@@ -104,7 +104,9 @@ def _phase_weights(op: Conv2dTranspose, tape: TapeBuilder, rows: _Phase, columns
     def as_matrices(data: Array) -> Array:
         if not rows.taps or not columns.taps:
             return np.zeros(shape, np.float32)
-        return data[:, :, list(rows.taps)][:, :, :, list(columns.taps)].transpose(0, 2, 3, 1).reshape(shape)
+        kernel = len(rows.taps), len(columns.taps)
+        taken = data[:, :, list(rows.taps)][:, :, :, list(columns.taps)]
+        return taken.reshape(groups, -1, filters, *kernel).transpose(0, 3, 4, 1, 2).reshape(shape)
 
     return pack_matrices(tape, op.weights, (rows.taps, columns.taps), shape, panel, as_matrices, is_reversible=False)
 
@@ -116,7 +118,6 @@ def by_phases(op: Conv2dTranspose, tape: TapeBuilder) -> str | None:
     if not op.weights.has_data:
         return "the filter is not a constant"
     source, ending = op.input_image(tape, op.x), op.ending(tape)
-    panel = panel_width(tape, op.weights.shape[1])
     by_axis = [
         _phases(size, kernel, stride, dilation, pad[0])
         for size, kernel, stride, dilation, pad in zip(
@@ -133,6 +134,8 @@ def by_phases(op: Conv2dTranspose, tape: TapeBuilder) -> str | None:
         geometry = Geometry(kernel, (1, 1), (rows.dilation, columns.dilation), rows.pad, columns.pad, op.groups)
         residual = ending.residual and part(ending.residual, rows, columns)
         phase_ending = ending._replace(out=part(ending.out, rows, columns), residual=residual)
-        emit_direct(tape, source, _phase_weights(op, tape, rows, columns, panel), panel, geometry, phase_ending)
+        blocks = blocking(tape, source.shape[1] // op.groups * prod(kernel), op.weights.shape[1])
+        weights = _phase_weights(op, tape, rows, columns, blocks.panel)
+        emit_direct(tape, source, weights, blocks, geometry, phase_ending)
     op.finish(tape, ending)
     return None

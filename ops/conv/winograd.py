@@ -43,7 +43,7 @@ def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> str | None:
         Window(3, 1, op.pads[0][0], tile),
         (
             *(op.pads[1][0], block, input_stride, input_plane, product_stride, product_plane),
-            *blocking(tape, channels, filters, panel),
+            *blocking(tape, channels, filters),
             *ending.activation,
         ),
         work=tiles * positions * (channels * filters + (channels + filters) * WORK_PER_ELEMENT),

@@ -6,7 +6,7 @@ from lite.core import Op, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, real_word
 
 from ..epilogue import broadcast_shapes
-from ..gemm import blocking, panel_width, round_up
+from ..gemm import blocking, round_up
 from ..softmax import softmax
 from .native import NO_MATRICES, as_stack
 
@@ -74,8 +74,8 @@ def attention(op: Attention, tape: TapeBuilder) -> str | None:
         (
             *(stride for stack in stacks for stride in (stack.strides if stack else NO_MATRICES)),
             *(prod(batch), stacks[0].shape[1], queries, keys, key_size, value_size, real_word(op.scale)),
-            *(panel_width(tape, keys), block, tape.tuning["gemm_depth_block"]),
-            *blocking(tape, keys, value_size, panel_width(tape, value_size)),
+            *blocking(tape, key_size, keys)._replace(row_block=block),
+            *blocking(tape, keys, value_size),
         ),
         work=scores * (key_size + value_size + _SOFTMAX_WORK),
         multiply_adds=scores * (key_size + value_size),

@@ -9,7 +9,6 @@ from lite.planner import TapeBuilder, View
 
 from ..elementwise.native import emit_elementwise
 from ..epilogue import IDENTITY, NO_ACTIVATION_WORDS, RELU, Activation, Weighted, broadcast_shapes
-from ..gemm import panel_width
 from .native import as_stack, emit_linear, emit_product
 
 
@@ -125,7 +124,7 @@ class Matmul(Product):
         b = as_stack(tape, matrices, self.batch + y[-2:], dense_rows=False)
         addend = addend and as_stack(tape, addend.split_as(shape), shape)
         out = as_stack(tape, out.split_as(shape), shape)
-        emit_product(tape, out, a, b, panel_width(tape, y[-1]), False, (addend, bias, activation))
+        emit_product(tape, out, a, b, False, (addend, bias, activation))
 
 
 def _oriented(view: View, shape: Shape, is_transposed: bool) -> View:

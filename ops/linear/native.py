@@ -28,14 +28,13 @@ def emit_product(
     out: View,
     a: View,
     b: View,
-    panel: int,
     is_packed: bool,
     ending: tuple[View | None, View | None, tuple[int, ...]],
 ) -> None:
     """All but a packed `b` are stacks. `ending` is the addend, the bias and the activation."""
     addend, bias, activation = ending
     outer, inner, rows, columns = out.shape
-    depth, lanes = a.shape[3], tape.instruction_set.lanes
+    depth, lanes, panel = a.shape[3], tape.instruction_set.lanes, panel_width(tape, columns)
     packed_at_once = max(tape.tuning["gemm_l2_bytes"] // (depth * panel * 4), 1) * panel
     # Sharing columns spares each thread most of B, and sharing rows most of A.
     split_columns = outer * inner < tape.threads and columns >= max(rows, 2 * panel * tape.threads)
@@ -49,7 +48,7 @@ def emit_product(
             *(NO_MATRICES if is_packed else b.strides),
             *(addend.strides if addend else NO_MATRICES),
             *(outer * inner, inner, rows, depth, columns, 0 if is_packed else packed_at_once, split_columns),
-            *blocking(tape, depth, columns, panel),
+            *blocking(tape, depth, columns),
             *activation,
         ),
         work=multiply_adds + depth * columns * WORK_PER_ELEMENT,
@@ -85,4 +84,4 @@ def emit_linear(
         b = (matrix.permuted((1, 0)) if is_transposed else matrix).broadcast((1, 1, depth, columns))
     addend = addend and tape.rows(addend, columns).broadcast(shape)
     a = rows.broadcast((1, 1, *rows.shape))
-    emit_product(tape, out.split_as(shape), a, b, panel, weights.has_data, (addend, bias, activation))
+    emit_product(tape, out.split_as(shape), a, b, weights.has_data, (addend, bias, activation))

@@ -5,10 +5,11 @@ from lite.passes.graph import Graph, node
 from lite.passes.rewriter import SIMPLIFY, rewrites
 
 from ..elementwise.binary import Arithmetic
-from ..epilogue import IDENTITY, MaybeAffine
+from ..epilogue import IDENTITY
 from ..linear.matmul import Matmul
 from ..softmax import Softmax
-from .fusion import affine_of, float_rank
+from .decomposed import before_scalars
+from .fusion import float_rank
 
 
 def _is_plain(graph: Graph, op: Matmul) -> bool:
@@ -19,12 +20,8 @@ def _is_plain(graph: Graph, op: Matmul) -> bool:
 
 def _before_scales(graph: Graph, tensor: Tensor) -> tuple[Tensor, float]:
     """Walks back over multiplications by a number, and gives their product."""
-    scale = 1.0
-    while (op := graph.private_writer(tensor, MaybeAffine)) and (affine := affine_of(graph, op)):
-        if not affine.is_scalar() or affine.shift.item() != 0:
-            break
-        tensor, scale = op.affine_source(), scale * affine.scale.item()
-    return tensor, scale
+    source, scale, shift = before_scalars(graph, tensor)
+    return (tensor, 1.0) if shift else (source, scale)
 
 
 def _scoring(graph: Graph, scores: Tensor) -> tuple[Matmul, float] | None:

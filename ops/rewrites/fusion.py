@@ -1,4 +1,4 @@
-"""Folds scales, shifts, activations and residual additions into the op that comes before them."""
+"""Folds scales, shifts, activations and residual additions into the op beside them."""
 
 import numpy as np
 
@@ -6,10 +6,13 @@ from lite.core import Array, Op, OpDesc, Tensor, dtypes
 from lite.passes.graph import Graph, changed
 from lite.passes.rewriter import FUSE, rewrites
 
-from ..conv.conv2d import Convolution
+from ..conv.conv2d import Conv2d, Convolution
 from ..elementwise.binary import Arithmetic
 from ..elementwise.unary import ActivationOp
+from ..movement.pad import Padding
+from ..movement.reshape import Reshaping
 from ..epilogue import IDENTITY, Activated, Affine, MaybeAffine, Weighted
+from ..spatial import MAX_WINDOW
 
 
 def slot_of(op: Op, field: str) -> str:
@@ -53,14 +56,25 @@ def bias_of(op: Weighted) -> Array:
     return np.zeros(op.channel_count() or 0) if op.bias is None else op.bias.array.ravel().astype(np.float64)
 
 
+def is_plain(op: Weighted) -> bool:
+    """Whether it is linear, but for its bias, with constant weights."""
+    return op.activation == IDENTITY and op.residual is None and has_constant_weights(op)
+
+
+def is_pointwise(op: Conv2d) -> bool:
+    """Whether each pixel of an NCHW result depends on the same pixel of the input alone, through constant weights."""
+    has_no_window = op.weights.shape[2:] == op.strides == (1, 1) and not any(map(any, op.pads))
+    return has_no_window and op.groups == 1 and not op.is_channels_last and has_constant_weights(op)
+
+
 @rewrites(MaybeAffine, FUSE)
 def fold_affine_into_weights(graph: Graph, op: MaybeAffine) -> bool:
     producer = graph.private_writer(op.affine_source(), Weighted)
-    if producer is None or producer.activation != IDENTITY or not has_constant_weights(producer):
+    if producer is None or not is_plain(producer):
         return False
     affine = affine_of(graph, op)
     factors = affine and affine.along(producer.channel_axis, producer.channel_count() or 0)
-    if factors is None or producer.residual is not None or not keeps_lod(graph, producer.out, op.out):
+    if factors is None or not keeps_lod(graph, producer.out, op.out):
         return False
     scale, shift = factors
     inputs = {}
@@ -115,4 +129,55 @@ def fuse_residual(graph: Graph, op: Arithmetic) -> bool:
     producer, other = found[-1] if graph.runs_before(found[0][0], found[-1][0]) else found[0]
     fused = changed(producer, {"ResidualData": other}, attrs=op.activation.as_attrs())
     graph.replace(op, writing(producer, op.out, fused))
+    return True
+
+
+@rewrites(Conv2d, FUSE)
+def fold_affine_into_next_conv(graph: Graph, op: Conv2d) -> bool:
+    before = graph.private_writer(op.x, MaybeAffine)
+    affine = affine_of(graph, before)
+    if before is None or affine is None or op.spatial_rank != 2 or not has_constant_weights(op):
+        return False
+    filters, channels, _, _ = op.weights.shape
+    source = before.affine_source()
+    fits = graph.is_sampled(source, op.x) and source.shape == op.x.shape and affine.scale.ndim == 4
+    factors = affine.along(op.channel_axis, channels * op.groups) if fits and filters % op.groups == 0 else None
+    # Padding is added after the shift, and would be shifted too if the shift moved into the bias.
+    is_padded = op.padding_algorithm == "SAME" or any(map(any, op.pads))
+    if factors is None or (is_padded and factors[1].any()):
+        return False
+    scale, shift = (np.repeat(part.reshape(op.groups, channels), filters // op.groups, 0) for part in factors)
+    weights = op.weights.array
+    inputs = {"Input": source, "Filter": graph.constant(op.weights, weights * scale[..., None, None].astype("f4"))}
+    if shift.any():
+        moved = (weights.sum((2, 3), np.float64) * shift).sum(1)
+        inputs["Bias"] = graph.constant(op.bias or f"{op.weights.name}.bias", bias_of(op) + moved)
+    graph.replace(op, changed(op, inputs))
+    return True
+
+
+@rewrites(Conv2d, FUSE)
+def fold_zero_padding(graph: Graph, op: Conv2d) -> bool:
+    """Paddle pads an image as a volume of depth 1, between an unsqueeze and a squeeze."""
+    squeeze = graph.private_writer(op.x, Reshaping)
+    padding = graph.private_writer(squeeze.x if squeeze else op.x, Padding)
+    unsqueeze = graph.private_writer(padding.x, Reshaping) if padding and squeeze else None
+    if padding is None or (padding.mode, padding.value) != ("constant", 0) or not graph.is_sampled(op.x):
+        return False
+    if op.padding_algorithm == "SAME" or op.spatial_rank != 2 or not all(t.is_weight for t in padding.inputs[1:]):
+        return False
+    pads, source = list(padding.pads), padding.x
+    if squeeze is not None:
+        axes = [each.desc.attrs.get("axes") for each in (squeeze, unsqueeze) if each and len(each.inputs) == 1]
+        is_pair = unsqueeze and unsqueeze.type.startswith("unsqueeze") and squeeze.type.startswith("squeeze")
+        if unsqueeze is None or not is_pair or axes not in ([[1], [1]], [[2], [2]]) or any(pads.pop(axes[0][0])):
+            return False
+        source = unsqueeze.x
+    if len(pads) != 4 or any(pads[0]) or any(pads[op.channel_axis]):
+        return False
+    added = pads[1:3] if op.is_channels_last else pads[2:]
+    total = [own + more for pair in zip(op.pads, added) for own, more in zip(*pair)]
+    if max(total) > MAX_WINDOW:
+        return False
+    graph.replace(op, changed(op, {"Input": source}, {"paddings": total, "padding_algorithm": "EXPLICIT"}))
     return True
