@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,11 +119,8 @@ class Weighted(Activated):
     weights: Tensor
     result_shape: Shape
     """The output's shape before the residual is added. `describe_result` sets it."""
-
-    @property
-    def channel_axis(self) -> int:
-        """The axis of the result that Bias runs along."""
-        raise NotImplementedError
+    channel_axis: int
+    """The axis of the result that Bias runs along."""
 
     def channel_count(self) -> int | None:
         """The length of that axis, if the weights are a constant that `scaled_weights` can take."""
@@ -135,7 +133,7 @@ class Weighted(Activated):
     def describe_result(self, shape: Shape, like: Tensor, shares_lod: bool = True) -> None:
         self.result_shape = shape
         bias, residual = self.bias, self.residual
-        if bias is not None and (bias.dtype != like.dtype or not shape or bias.size != shape[self.channel_axis]):
+        if bias is not None and (bias.dtype != like.dtype or not shape or prod(bias.shape) != shape[self.channel_axis]):
             raise self.error(f"{self.label(bias)} must hold one {like.dtype} for each channel of {list(shape)}")
         if residual is not None:
             self.expect_dtype(residual, like.dtype)

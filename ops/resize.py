@@ -32,7 +32,7 @@ class Interpolate(ImageOp):
     out_size = fields.optional_input("OutSize", decides_shape=True)
     scale_tensor = fields.optional_input("Scale", decides_shape=True)
     out = fields.output("Out")
-    data_format = fields.text("NCHW", (*DATA_FORMATS, "NCW", "NWC"), name="data_layout")
+    data_format = fields.text("NCHW", DATA_FORMATS, name="data_layout")
     out_d = fields.integer(-1)
     out_h = fields.integer(-1)
     out_w = fields.integer(-1)
@@ -43,7 +43,6 @@ class Interpolate(ImageOp):
 
     def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
         super().attach_impl(desc, scope)
-        self.data_format = {"NCW": "NCHW", "NWC": "NHWC"}.get(self.data_format, self.data_format)
         self.interp_method = self.interp_method or self.type.partition("_")[0]
 
     def allowed_ranks(self) -> tuple[int, ...]:

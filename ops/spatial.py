@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from lite.core import Array, Op, Shape, Tensor, fields
+from lite.core import Array, Op, OpDesc, Scope, Shape, Tensor, fields
 from lite.planner import TapeBuilder, View
 
-CHANNELS_FIRST = ("NCHW", "NCDHW", "NCL", "NC", "AnyLayout")
-CHANNELS_LAST = ("NHWC", "NDHWC", "NLC")
+CHANNELS_FIRST = ("NCHW", "NCDHW", "NCL", "NCW", "NC", "AnyLayout")
+CHANNELS_LAST = ("NHWC", "NDHWC", "NLC", "NWC")
 DATA_FORMATS = (*CHANNELS_FIRST, *CHANNELS_LAST)
 # Sizes and steps stay under this, so that their products fit the 32 bits that ARMv7 computes with.
 MAX_WINDOW = 1 << 15
@@ -22,15 +22,15 @@ class ImageOp(Op):
     data_format = fields.text("NCHW", DATA_FORMATS)
     out: Tensor
 
-    @property
-    def is_channels_last(self) -> bool:
-        return self.data_format in CHANNELS_LAST
+    def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
+        super().attach_impl(desc, scope)
+        self.is_channels_last = self.data_format in CHANNELS_LAST
 
     def shape_from_format(self, shape: Shape) -> Shape:
-        return (shape[0], shape[-1], *shape[1:-1]) if self.data_format in CHANNELS_LAST else shape
+        return (shape[0], shape[-1], *shape[1:-1]) if self.is_channels_last else shape
 
     def shape_to_format(self, shape: Shape) -> Shape:
-        return (shape[0], *shape[2:], shape[1]) if self.data_format in CHANNELS_LAST else shape
+        return (shape[0], *shape[2:], shape[1]) if self.is_channels_last else shape
 
     def array_from_format(self, array: Array) -> Array:
         return array.transpose(self.shape_from_format(tuple(range(array.ndim))))
@@ -40,13 +40,13 @@ class ImageOp(Op):
 
     def any_image(self, tape: TapeBuilder, tensor: Tensor) -> View:
         view = tape.view(tensor)
-        return view.permuted((0, 3, 1, 2)) if self.data_format in CHANNELS_LAST else view
+        return view.permuted((0, 3, 1, 2)) if self.is_channels_last else view
 
     def input_image(self, tape: TapeBuilder, tensor: Tensor) -> View:
-        return tape.channels_last(tensor, (0, 3, 1, 2) if self.data_format in CHANNELS_LAST else None)
+        return tape.channels_last(tensor, (0, 3, 1, 2) if self.is_channels_last else None)
 
     def output_image(self, tape: TapeBuilder) -> View:
-        if self.data_format in CHANNELS_LAST:
+        if self.is_channels_last:
             return tape.output(self.out).permuted((0, 3, 1, 2))
         return tape.output_image(self.out)
 

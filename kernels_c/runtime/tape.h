@@ -9,9 +9,10 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* A buffer's index above bit 40, and a byte offset below it. Negative for an absent operand. */
+/* A buffer's index above bit 40, and a byte offset below it. Negative for an absent operand.
+ * With its LITE_WEIGHT_BIT set, the index is that of a constant instead: weights are numbered once for all tapes. */
 typedef int64_t lite_ref;
-enum { LITE_OFFSET_BITS = 40 };
+enum { LITE_OFFSET_BITS = 40, LITE_WEIGHT_BIT = 22 };
 
 typedef struct {
     float value;
@@ -62,8 +63,9 @@ struct lite_kernel_set {
 
 INLINE void *lite_address(const lite_task *task, lite_ref ref) {
     if (ref < 0) return NULL;
-    const lite_buffer *buffer = &task->buffers[ref >> LITE_OFFSET_BITS];
-    ptrdiff_t offset = ref & (((int64_t)1 << LITE_OFFSET_BITS) - 1);
+    ptrdiff_t index = ref >> LITE_OFFSET_BITS, offset = ref & (((int64_t)1 << LITE_OFFSET_BITS) - 1);
+    if (index >> LITE_WEIGHT_BIT) return (char *)task->constants[index - (1 << LITE_WEIGHT_BIT)] + offset;
+    const lite_buffer *buffer = &task->buffers[index];
     switch (buffer->place) {
     case LITE_IN_ARENA:
         return task->arena + buffer->position + offset;

@@ -22,6 +22,8 @@ from .values import LoD, Shape, lod_fault
 if TYPE_CHECKING:
     from ..planner import TapeBuilder
 
+_SURELY_SMALL = MAX_TENSOR_BYTES // 8
+
 
 class Op:
     """One node of a graph. A subclass declares its `fields`, and defines `infer_shape_impl` and `reference`."""
@@ -39,7 +41,7 @@ class Op:
     is_deterministic: ClassVar[bool] = True
     """Equal inputs give equal outputs, so the op may be computed ahead of time."""
     measure_names: ClassVar[tuple[str, ...]] = ()
-    """The keys of `measures`."""
+    """The keys of `measures` and `fixed_measures`."""
 
     slots: ClassVar[dict[str, Slot]] = {}
     attributes: ClassVar[dict[str, Attribute]] = {}
@@ -98,13 +100,16 @@ class Op:
         for out, description in zip(self.outputs, self._inferred):
             out.describe(*description)
 
-    def infer_shape_afresh(self) -> None:
-        """Calls `infer_shape_impl`, and refuses outputs that are past lite's limits."""
+    def infer_shape_afresh(self) -> bool:
+        """Calls `infer_shape_impl`, refuses outputs that are past lite's limits, and says whether any is empty."""
         self.infer_shape_impl()
+        any_empty = False
         for out in self.outputs:
             shape = out.shape
-            if not (0 < len(shape) < 7 and min(shape) > 0 and prod(shape) * 8 <= MAX_TENSOR_BYTES):
+            if not (0 < prod(shape) <= _SURELY_SMALL and 0 < len(shape) <= MAX_RANK and min(shape) > 0):
                 self._check_limits(out)
+                any_empty |= 0 in shape
+        return any_empty
 
     def reference(self) -> None:
         """The NumPy kernel: stores each output. It is the fallback, and the oracle for the C kernels."""
@@ -132,6 +137,10 @@ class Op:
 
     def advise(self, tape: TapeBuilder) -> None:
         """Says where the op would like its inputs to lie, after shapes are inferred and before any step is added."""
+
+    def fixed_measures(self) -> Mapping[str, float]:
+        """Those of its measures that no input can change, so that conditions on them are settled at load."""
+        return {}
 
     def measures(self) -> Mapping[str, float]:
         """Figures of the inferred shapes, on which a target config can set conditions."""

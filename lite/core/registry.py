@@ -34,6 +34,8 @@ class Kernel(NamedTuple):
     """The layout that it works in, for `lite plan` to show. The builder converts what it asks for."""
     features: tuple[str, ...]
     """What a target needs beyond its instruction set."""
+    rules_out: Callable[[Any], str | None] | None
+    """Says why the op's attributes and weights exclude it whatever the inputs, if they do. It is asked at load."""
 
 
 _classes: dict[str, type[Op]] = {}
@@ -57,6 +59,7 @@ def native_kernel(
     dtypes: Iterable[DType] = (FLOAT32,),
     layout: str = "any",
     features: Iterable[str] = (),
+    rules_out: Callable[[OpT], str | None] | None = None,
 ) -> Callable[[Callable[[OpT, TapeBuilder], str | None]], Callable[[OpT, TapeBuilder], str | None]]:
     """Function decorator: adds a kernel to these classes and their subclasses.
 
@@ -65,7 +68,7 @@ def native_kernel(
 
     def add(emit: Callable[[OpT, TapeBuilder], str | None]) -> Callable[[OpT, TapeBuilder], str | None]:
         for op_class in op_classes:
-            _kernels.setdefault(op_class, {})[name] = Kernel(name, emit, tuple(dtypes), layout, tuple(features))
+            _kernels.setdefault(op_class, {})[name] = Kernel(name, emit, tuple(dtypes), layout, tuple(features), rules_out)
         return emit
 
     return add

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import Array, Op, Shape, Tensor
-from ..runtime.memory import Constant, WeightStore
+from ..core import Array, Op, Shape, Tensor, dtypes
+from ..core.dtypes import DType
+from ..runtime.memory import WeightStore
 from .steps import Step, Window
-from .views import IN_ARENA, IN_CONSTANT, IN_EXTERNAL, Buffer, View, dense_strides, merge_axes
+from .views import IN_ARENA, IN_CONSTANT, IN_EXTERNAL, WEIGHT_INDEX, Buffer, View, dense_strides, merge_axes
 
 if TYPE_CHECKING:
     from .targets import Target
@@ -36,13 +37,16 @@ class TapeBuilder:
     Images are always described in the axis order N, C, H, W, whatever their strides.
     """
 
-    def __init__(self, target: Target, threads: int, store: WeightStore) -> None:
+    def __init__(self, target: Target, threads: int, store: WeightStore, memo: dict[Hashable, Any]) -> None:
         self.instruction_set = target.require_instruction_set()
         self.tuning = target.tuning
         self.threads = threads
         self.store = store
+        self.memo = memo
+        """For what a kernel works out from an op and its weights alone. All plans of a model share it."""
         self.buffers: list[Buffer] = []
-        self.constants: list[Constant] = []
+        self.constants: list[tuple[Buffer, Array]] = []
+        """Those that are not weights."""
         self.steps: list[Step] = []
         self.op: Op | None = None
         """The op to which new steps are credited."""
@@ -54,11 +58,7 @@ class TapeBuilder:
 
     def view(self, tensor: Tensor) -> View:
         """A tensor as it lies, in any layout."""
-        view = self._views.get(tensor)
-        if view is None:
-            constant = tensor.packed.get("plain") or self._plain_constant(tensor)
-            view = self._views[tensor] = self._constant_view(constant, tensor.shape)
-        return view
+        return self._views.get(tensor) or tensor.packed.get("plain") or self._plain_constant(tensor)
 
     def dense(self, source: Tensor | View) -> View:
         """Laid out as a C array."""
@@ -69,7 +69,7 @@ class TapeBuilder:
         """Like `dense`, for an input that may be absent."""
         if tensor is None:
             return None
-        return self.view(tensor) if tensor.is_weight else self.dense(tensor)
+        return tensor.packed.get("plain") or self.dense(tensor)
 
     def channels_last(self, tensor: Tensor, axes: Sequence[int] | None = None) -> View:
         """An image whose channels are neighbours in memory. `axes` puts its axes in the order N, C, H, W."""
@@ -92,7 +92,9 @@ class TapeBuilder:
 
     def constant(self, array: Array) -> View:
         """Data that belongs to this plan, such as a table that depends on the shapes."""
-        return self._constant_view(Constant(np.require(array, requirements=("C", "A"))), array.shape)
+        buffer = self._new_buffer(IN_CONSTANT, 0)
+        self.constants.append((buffer, np.require(array, requirements=("C", "A"))))
+        return View(buffer, 0, array.shape, dense_strides(array.shape), array.itemsize)
 
     def packed(
         self,
@@ -106,16 +108,19 @@ class TapeBuilder:
 
         A weight is packed once for each `layout`. If `unpack` can give its data back, the original is dropped.
         """
-        constant = tensor.packed.get(layout)
-        if constant is None:
-            constant = Constant(self.store.allocate(size, np.float32) if tensor.is_weight else np.zeros(size, "f4"))
-            packed = constant.array
-            pack(tensor.peek() if unpack else tensor.array, packed)
-            if tensor.is_weight:
-                tensor.packed[layout] = constant
-                if unpack and "plain" not in tensor.packed:
-                    tensor.defer(lambda: unpack(packed))
-        return self._constant_view(constant, (size,))
+        view: View | None = tensor.packed.get(layout)
+        if view is not None:
+            return view
+        if not tensor.is_weight:
+            own = np.zeros(size, np.float32)
+            pack(tensor.array, own)
+            return self.constant(own)
+        packed, view = self._new_weight((size,), dtypes.FLOAT32)
+        pack(tensor.peek() if unpack else tensor.array, packed)
+        tensor.packed[layout] = view
+        if unpack and "plain" not in tensor.packed:
+            tensor.defer(lambda: unpack(packed))
+        return view
 
     # Outputs
 
@@ -124,14 +129,14 @@ class TapeBuilder:
         if order is None:
             strides = dense_strides(shape)
         else:
-            by_axis = dict(zip(order, dense_strides([shape[axis] for axis in order])))
+            by_axis = dict(zip(order, dense_strides(tuple([shape[axis] for axis in order]))))
             strides = tuple([by_axis[axis] for axis in range(len(shape))])
         return View(self._new_buffer(IN_ARENA, prod(shape) * itemsize), 0, shape, strides, itemsize)
 
     def new_image(self, shape: Shape) -> View:
         """Room in the arena for a float32 image with its channels last."""
         batch, channels, height, width = shape
-        pixel = spaced(channels) if height * width > 1 else channels
+        pixel = channels if channels % _ALIASING_STRIDE or height * width == 1 else spaced(channels)
         image = height * width * pixel
         return View(self._new_buffer(IN_ARENA, batch * image * 4), 0, shape, (image, 1, width * pixel, pixel))
 
@@ -183,7 +188,8 @@ class TapeBuilder:
         `scratch` is the bytes of workspace for each thread. `failure` is the message if the kernel refuses its data.
         """
         step = Step(self.op, kernel, views, words, work, multiply_adds, scratch)
-        step.failure = failure
+        if failure:
+            step.failure = failure
         for view in views:
             if view is not None:
                 view.buffer.uses += 1
@@ -258,16 +264,17 @@ class TapeBuilder:
         self.buffers.append(buffer)
         return buffer
 
-    def _constant_view(self, constant: Constant, shape: Shape) -> View:
-        buffer = self._new_buffer(IN_CONSTANT, 0, len(self.constants))
-        self.constants.append(constant)
-        return View(buffer, 0, shape, (1,) if len(shape) == 1 else dense_strides(shape), constant.array.itemsize)
+    def _new_weight(self, shape: Shape, dtype: DType) -> tuple[Array, View]:
+        buffer = Buffer(WEIGHT_INDEX + len(self.store.arrays), IN_CONSTANT, 0)
+        array = self.store.allocate(prod(shape), dtype).reshape(shape)
+        return array, View(buffer, 0, shape, dense_strides(shape), dtype.itemsize)
 
-    def _plain_constant(self, tensor: Tensor) -> Constant:
+    def _plain_constant(self, tensor: Tensor) -> View:
         if not tensor.is_weight:
-            return Constant(np.require(tensor.array, requirements=("C", "A")))
-        stored = self.store.allocate(tensor.size, tensor.dtype).reshape(tensor.shape)
+            view = self._views[tensor] = self.constant(tensor.array)
+            return view
+        stored, view = self._new_weight(tensor.shape, tensor.dtype)
         stored[...] = tensor.peek()
         tensor.defer(lambda: stored)
-        constant = tensor.packed["plain"] = Constant(stored)
-        return constant
+        tensor.packed["plain"] = view
+        return view

@@ -1,5 +1,6 @@
 """Picks the kernel for each op, from the target's rules and the shapes alone."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..core import ConfigError, Op, Shape
@@ -23,8 +24,6 @@ class Choice(NamedTuple):
 class Candidates:
     """The native kernels that a target allows for one op, in order."""
 
-    __slots__ = ("kernels", "op", "origin")
-
     def __init__(self, op: Op, target: Target) -> None:
         self.op = op
         known = kernels_of(type(op))
@@ -40,42 +39,48 @@ class Candidates:
         if target.instruction_set is None:
             rules, self.origin = [], f"target {target.name} has no C kernels"
         self.kernels: list[tuple[Kernel | None, Rule]] = []
-        """None stands for the reference kernel."""
+        """Those that some input could make it use, with the conditions that remain. None stands for the reference."""
+        self._ruled_out: list[tuple[int, str]] = []
+        """For each of the others, how many of those it was listed behind, and why."""
+        fixed = op.fixed_measures() if rules else {}
         for rule in rules:
             kernel = known.get(rule.kernel)
+            refusal = _broken_bound(rule, fixed)
+            if kernel is not None:
+                missing = set(kernel.features) - target.features
+                lacking = missing and f"the target lacks {', '.join(sorted(missing))}"
+                refusal = lacking or (kernel.rules_out and kernel.rules_out(op)) or refusal
+            if refusal:
+                self._ruled_out.append((len(self.kernels), f"not {rule.kernel}: {refusal}"))
+                continue
+            rule = Rule(rule.kernel, tuple(bound for bound in rule.bounds if bound[1] not in fixed))
             if kernel is None and not rule.bounds:
                 break
-            if kernel is None or target.features.issuperset(kernel.features):
-                self.kernels.append((kernel, rule))
+            self.kernels.append((kernel, rule))
 
-    def emit(self, tape: TapeBuilder, passed_over: list[str] | None) -> Kernel | None:
+    def emit(self, tape: TapeBuilder, passed_over: list[str]) -> Kernel | None:
         """Puts the op on the tape with the first kernel that takes it. `passed_over` collects why others did not."""
         op = tape.op = self.op
-        for tensor in (*op.inputs, *op.outputs):
-            if 0 in tensor.shape:
-                if passed_over is not None:
-                    passed_over.append(f"{tensor.name!r} is empty")
-                return None
-        measures = None
         for kernel, rule in self.kernels:
-            refusal = None
-            for side, measure, bound in rule.bounds:
-                measures = measures or op.measures()
-                value = measures[measure]
-                if value < bound if side == "min" else value > bound:
-                    refusal = "" if passed_over is None else f"{measure} is {value:g}, past {side} {bound:g}"
-                    break
+            refusal = _broken_bound(rule, op.measures()) if rule.bounds else None
             if refusal is None:
                 if kernel is None:
                     return None
                 if kernel.dtypes and op.inputs[0].dtype not in kernel.dtypes:
-                    refusal = f"does not take {op.inputs[0].dtype}"
+                    refusal = f"it does not take {op.inputs[0].dtype}"
                 elif (refusal := kernel.emit(op, tape)) is None:
                     return kernel
-            if passed_over is not None:
-                passed_over.append(f"not {rule.kernel}: {refusal}")
+            passed_over.append(f"not {rule.kernel}: {refusal}")
         return None
 
-    def explain(self, kernel: Kernel | None, passed_over: list[str]) -> Choice:
-        reasons = passed_over if kernel is None and passed_over else [self.origin, *passed_over]
-        return Choice(self.op, self.op.outputs[0].shape, kernel.name if kernel else REFERENCE, "; ".join(reasons))
+    def explain(self, kernel: Kernel | None, passed_over: list[str]) -> str:
+        earlier = [reason for behind, reason in self._ruled_out if kernel is None or behind <= len(passed_over)]
+        return "; ".join([self.origin, *earlier, *passed_over])
+
+
+def _broken_bound(rule: Rule, measures: Mapping[str, float]) -> str | None:
+    for side, measure, bound in rule.bounds:
+        value = measures.get(measure, bound)
+        if value < bound if side == "min" else value > bound:
+            return f"{measure} is {value:g}, {'under' if side == 'min' else 'over'} {bound:g}"
+    return None

@@ -1,10 +1,12 @@
 """Plans one stretch of ops for one set of input shapes."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 from ..core import ConfigError, Op, ShapeError
 from ..core.errors import suggestion
 from ..core.limits import MAX_SCRATCH_BYTES
+from ..core.registry import REFERENCE
 from ..runtime.memory import WeightStore
 from ..runtime.tape import Tape
 from .arena import place_buffers
@@ -23,6 +25,8 @@ class Planner:
         self.threads = threads
         self.store = store
         self.candidates = {op: Candidates(op, target) for op in ops}
+        self._memo: dict[Hashable, Any] = {}
+        self._has_empty_weights = any(tensor.is_weight and 0 in tensor.shape for op in ops for tensor in op.inputs)
         names = {op.name for op in ops}
         for node in target.nodes:
             if node not in names:
@@ -36,8 +40,8 @@ class Planner:
         return self.target.instruction_set is not None
 
     def origin(self, op: Op) -> str:
-        """Where the op's list of kernels comes from, or why it has none."""
-        return self.candidates[op].origin
+        """Why an op that `is_native` refuses has no C kernel."""
+        return self.candidates[op].explain(None, [])
 
     def plan(self, stretch: Stretch, choices: list[Choice] | None = None) -> Tape | frozenset[Op]:
         """The tape for the shapes that the stretch's inputs have now, or else the ops that no C kernel takes.
@@ -45,22 +49,23 @@ class Planner:
         This writes to the ops' scope, so callers take turns. `choices` collects an explanation for each op.
         """
         try:
-            tape = TapeBuilder(self.target, self.threads, self.store)
+            tape = TapeBuilder(self.target, self.threads, self.store, self._memo)
+            any_empty = self._has_empty_weights or any(0 in tensor.shape for tensor in stretch.inputs)
             for op in stretch.ops:
                 op.check_shape()
-                op.infer_shape_afresh()
+                any_empty |= op.infer_shape_afresh()
                 if op in stretch.folded:
                     op.run_reference()
                 else:
                     op.advise(tape)
-            declined = self._emit(stretch, tape, choices)
+            declined = self._emit(stretch, tape, any_empty, choices)
             return declined or self._finish(stretch, tape, keep_steps=choices is not None)
         finally:
             for op in stretch.folded:
                 for tensor in op.outputs:
                     tensor.clear()
 
-    def _emit(self, stretch: Stretch, tape: TapeBuilder, choices: list[Choice] | None) -> frozenset[Op]:
+    def _emit(self, stretch: Stretch, tape: TapeBuilder, any_empty: bool, choices: list[Choice] | None) -> frozenset[Op]:
         for position, tensor in enumerate(stretch.inputs):
             tape.bind_input(tensor, position)
         declined = []
@@ -71,9 +76,13 @@ class Planner:
                 continue
             candidates = self.candidates[op]
             passed_over: list[str] = []
-            kernel = candidates.emit(tape, None if choices is None else passed_over)
+            if any_empty and any(0 in tensor.shape for tensor in (*op.inputs, *op.outputs)):
+                kernel, passed_over = None, ["a tensor is empty"]
+            else:
+                kernel = candidates.emit(tape, passed_over)
             if choices is not None:
-                choices.append(candidates.explain(kernel, passed_over))
+                reason = candidates.explain(kernel, passed_over)
+                choices.append(Choice(op, op.outputs[0].shape, kernel.name if kernel else REFERENCE, reason))
             if kernel is None:
                 # This tape will be dropped, but going on finds all such ops in one pass.
                 declined.append(op)

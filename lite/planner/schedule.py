@@ -8,7 +8,10 @@ from collections.abc import Mapping
 
 from .arena import aligned
 from .steps import MAX_STAGES, SPLIT_PARTS, SPLIT_ROWS, Step
-from .views import IN_ARENA, IN_SCRATCH
+from .views import IN_ARENA, IN_SCRATCH, View
+
+# The share of a chain's work that threads may do twice.
+_MAX_OVERLAP = 0.06
 
 
 class _Chain:
@@ -50,14 +53,16 @@ def _try_to_join(chain: _Chain, reader: Step, which: int, feeder: _Chain, thread
     cache_bytes = chain.cache_bytes + feeder.cache_bytes + ring * writer.out.strides[2] * 4
     if not extent or ring >= height or cache_bytes > limit or len(chain.steps) + len(feeder.steps) > MAX_STAGES:
         return False
-    feeder_work = sum([step.work for step in feeder.steps])
-    shared_rows = max(extent - stride, 0) + writer.window.granule - 1
-    overlap = chain.overlap + feeder.overlap + feeder_work * shared_rows / (batch * height)
-    if overlap * (threads - 1) > 0.06 * (feeder_work + reader.work):
-        return False
+    if threads > 1:
+        feeder_work = sum([step.work for step in feeder.steps])
+        shared_rows = max(extent - stride, 0) + writer.window.granule - 1
+        overlap = chain.overlap + feeder.overlap + feeder_work * shared_rows / (batch * height)
+        if overlap * (threads - 1) > _MAX_OVERLAP * (feeder_work + reader.work):
+            return False
+        chain.overlap = overlap
     chain.steps[:0] = feeder.steps
     chain.links += [*feeder.links, (reader, which, writer, ring)]
-    chain.cache_bytes, chain.overlap = cache_bytes, overlap
+    chain.cache_bytes = cache_bytes
     return True
 
 
@@ -66,8 +71,10 @@ def _settle(chain: _Chain, threads: int) -> int:
     steps = chain.steps
     scratch = aligned(max([step.scratch for step in steps]))
     for reader, which, writer, ring in chain.links:
-        writer.rings[0] = reader.rings[which + 1] = ring
-        reader.feeders[which] = steps.index(writer)
+        writer.rings = (ring, *writer.rings[1:])
+        rings, feeders = list(reader.rings), list(reader.feeders)
+        rings[which + 1], feeders[which] = ring, steps.index(writer)
+        reader.rings, reader.feeders = rings, feeders
         buffer = writer.out.buffer
         buffer.place, buffer.position = IN_SCRATCH, scratch
         scratch += aligned(ring * writer.out.strides[2] * 4)
@@ -78,30 +85,35 @@ def _settle(chain: _Chain, threads: int) -> int:
     return scratch
 
 
+def _ring_writer(view: View | None, min_bytes: int) -> Step | None:
+    """The stage that writes all of a view, if the view is large and has one reader."""
+    if view is None or view.buffer.size < min_bytes or view.buffer.uses != 2 or view.buffer.place != IN_ARENA:
+        return None
+    writer = view.buffer.writer
+    return writer if writer is not None and view.offset == 0 and view.same_as(writer.out) else None
+
+
 def schedule(steps: list[Step], threads: int, tuning: Mapping[str, int]) -> tuple[list[list[Step]], int]:
     """Gives the groups of steps in running order, and the bytes of scratch that a thread needs."""
-    chains: dict[Step, _Chain] = {}
+    # Among small steps, moving data between the cores' caches costs more than the second core saves.
+    if threads > 1 and sum([step.work for step in steps]) < len(steps) * tuning["parallel_mean_work"]:
+        threads = 1
+    chains: dict[Step, _Chain | None] = {}
     min_bytes, limit, band_pixels = tuning["chain_min_bytes"], tuning["chain_cache_bytes"], tuning["band_pixels"]
     for step in steps:
         if threads > 1:
             _choose_split(step, threads, tuning)
-        chain = chains[step] = _Chain(step)
-        if step.window is None:
-            continue
-        granule = step.window.granule
-        step.stages = 1
-        step.band = -(-band_pixels * granule // step.out.shape[3]) * granule
-        for which, view in enumerate(step.views[1:3]):
-            if view is None or view.buffer.size < min_bytes or view.buffer.uses != 2 or view.buffer.place != IN_ARENA:
-                continue
-            writer = view.buffer.writer
-            if (
-                writer is not None
-                and SPLIT_PARTS not in (step.split, writer.split)
-                and view.offset == 0
-                and view.same_as(writer.out)
-                and _try_to_join(chain, step, which, chains[writer], threads, limit)
-            ):
-                del chains[writer]
-    needs = [_settle(chain, threads) if chain.links else chain.steps[0].scratch for chain in chains.values()]
-    return [chain.steps for chain in chains.values()], aligned(max(needs, default=0))
+        chain = None
+        if step.window is not None:
+            granule = step.window.granule
+            step.stages = 1
+            step.band = -(-band_pixels * min(granule, 2) // step.out.shape[3]) * granule
+            for which in (0, 1):
+                writer = _ring_writer(step.views[which + 1], min_bytes)
+                if writer is not None and SPLIT_PARTS not in (step.split, writer.split):
+                    chain = chain or _Chain(step)
+                    if _try_to_join(chain, step, which, chains[writer] or _Chain(writer), threads, limit):
+                        del chains[writer]
+        chains[step] = chain if chain and chain.links else None
+    needs = [_settle(chain, threads) if chain else step.scratch for step, chain in chains.items()]
+    return [chain.steps if chain else [step] for step, chain in chains.items()], aligned(max(needs, default=0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core import Op
@@ -37,24 +38,18 @@ class Window(NamedTuple):
 class Step:
     """One kernel call. A stage's `views` begin with its output, its input and its other input."""
 
-    __slots__ = (
-        "band",
-        "channel_slices",
-        "failure",
-        "feeders",
-        "kernel",
-        "multiply_adds",
-        "op",
-        "rings",
-        "scratch",
-        "split",
-        "stages",
-        "views",
-        "weight_bytes",
-        "window",
-        "words",
-        "work",
-    )
+    failure = ""
+    window: Window | None = None
+    weight_bytes = 0
+    channel_slices = 1
+    # What the scheduler decides:
+    split = SPLIT_NONE
+    stages = 0
+    band = 0
+    feeders: Sequence[int] = (-1, -1)
+    """The positions in its chain of the stages that fill its two inputs."""
+    rings: Sequence[int] = (0, 0, 0)
+    """The rows that are kept of its output and its two inputs; 0 for all."""
 
     def __init__(
         self,
@@ -73,21 +68,6 @@ class Step:
         self.work = work
         self.multiply_adds = multiply_adds
         self.scratch = scratch
-        self.failure = ""
-        self.window: Window | None = None
-        self.weight_bytes = 0
-        self.channel_slices = 1
-        # What the scheduler decides:
-        self.split = SPLIT_NONE
-        self.stages = 0
-        self.band = 0
-        self.feeders = [-1, -1]
-        """The positions in its chain of the stages that fill its two inputs."""
-        self.rings = [0, 0, 0]
-        """The rows that are kept of its output and its two inputs; 0 for all."""
-
-    @property
-    def out(self) -> View:
-        view = self.views[0]
-        assert view is not None
-        return view
+        first = views[0]
+        assert first is not None
+        self.out = first

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 # As in kernels_c/runtime/tape.h.
 IN_ARENA, IN_SCRATCH, IN_CONSTANT, IN_EXTERNAL = range(4)
 OFFSET_BITS = 40
+WEIGHT_INDEX = 1 << 22
 
 
 class Buffer:
@@ -32,7 +34,8 @@ class Buffer:
         self.first = self.last = -1
 
 
-def dense_strides(shape: Sequence[int]) -> Shape:
+@functools.lru_cache(maxsize=1024)
+def dense_strides(shape: Shape) -> Shape:
     strides, stride = [], 1
     for size in reversed(shape):
         strides.append(stride)
@@ -118,6 +121,8 @@ class View:
         """The same elements in the same order under another shape, or None if strides cannot express that."""
         if shape == self.shape:
             return self
+        if self.strides == dense_strides(self.shape):
+            return View(self.buffer, self.offset, shape, dense_strides(shape), self.itemsize)
         old = [axis for axis in zip(self.shape, self.strides) if axis[0] != 1]
         strides, stride, left = [], 1, 1  # `left` elements, `stride` apart, remain of the run being divided
         for size in reversed(shape):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import mmap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,16 +35,6 @@ def map_bytes(size: int, huge_pages: bool) -> Array:
     return block[start : start + size]
 
 
-class Constant:
-    """An array that tapes read, with its address."""
-
-    __slots__ = ("array", "pointer")
-
-    def __init__(self, array: Array) -> None:
-        self.array = array
-        self.pointer = ffi.from_buffer(array)
-
-
 class WeightStore:
     """Hands out memory in the order asked for, so that weights lie in execution order and prefetching finds them."""
 
@@ -52,6 +42,9 @@ class WeightStore:
         self._huge_pages = expected_bytes >= 2 * _HUGE_PAGE
         self._chunk_size = min(2 * expected_bytes + (1 << 16), 64 << 20)
         self._rest: Array = np.zeros(0, np.uint8)
+        self.arrays: list[Array] = []
+        """All that has been handed out. Tapes refer to a weight by its index here."""
+        self.pointers: list[Any] = []
 
     def allocate(self, count: int, dtype: DTypeLike) -> Array:
         """A zeroed array that starts on a cache line."""
@@ -60,4 +53,6 @@ class WeightStore:
         if taken > len(self._rest):
             self._rest = map_bytes(max(taken, self._chunk_size), self._huge_pages)
         block, self._rest = self._rest[:size], self._rest[taken:]
-        return block.view(dtype)
+        self.arrays.append(block.view(dtype))
+        self.pointers.append(ffi.from_buffer(block))
+        return self.arrays[-1]

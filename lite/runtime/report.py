@@ -93,7 +93,7 @@ def _time_steps(tape: Tape, inputs: list[Array], context: Context, runs: int) ->
 
 def measure_peak_rate(target: Target, context: Context) -> float:
     """One core's multiply-adds per second."""
-    builder, result = TapeBuilder(target, 1, WeightStore(0)), Tensor("peak")
+    builder, result = TapeBuilder(target, 1, WeightStore(0), {}), Tensor("peak")
     lanes = builder.instruction_set.lanes
     result.shape = (lanes,)
     step = builder.call("peak", (builder.output(result),), (_PEAK_ROUNDS,))

@@ -81,8 +81,13 @@ class Tape:
         keep_steps: bool,
     ) -> None:
         steps = [step for group in groups for step in group]
+        self.constants = builder.store.arrays.copy()
+        pointers = builder.store.pointers.copy()
+        for buffer, constant in builder.constants:
+            buffer.position = len(pointers)
+            self.constants.append(constant)
+            pointers.append(_pointer_to(constant))
         self.words = _encode(builder, steps)
-        self.constants = builder.constants
         self.arena_size = arena_size
         self.scratch_size = scratch_size
         self.outputs = [(tensor.name, tensor.shape, tensor.dtype, tensor.lod) for tensor in outputs]
@@ -91,7 +96,7 @@ class Tape:
         self._failures = {index: (step.op, step.failure) for index, step in enumerate(steps) if step.failure}
         self._owned = (
             ffi.from_buffer("int64_t[]", self.words),
-            ffi.new("void *[]", [constant.pointer for constant in self.constants]),
+            ffi.new("void *[]", pointers),
         )
         self._plan = ffi.new("lite_plan *", (find_kernels(builder.instruction_set.name), *self._owned))
         for buffer in builder.buffers:

@@ -1,12 +1,12 @@
 """The definition of convolution. Its C kernels are bound in the modules beside this one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from lite.core import Array, OpDesc, Scope, dtypes, fields, register
+from lite.core import Array, OpDesc, Scope, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..elementwise.native import emit_elementwise
@@ -39,10 +39,7 @@ class Convolution(Windowed, Weighted):
         if self.padding_algorithm == "SAME":  # as Paddle does
             self.dilations = (1,) * self.spatial_rank
         self.pads: Pads = self.explicit_pads()
-
-    @property
-    def channel_axis(self) -> int:
-        return -1 if self.is_channels_last else 1
+        self.channel_axis = -1 if self.is_channels_last else 1
 
     def check_operands(self) -> None:
         x, weights, rank = self.x, self.weights, self.spatial_rank + 2
@@ -120,15 +117,16 @@ class Conv2d(Convolution):
             result += factors * pixels if channels == 1 else factors @ pixels
         self.store_result(self.array_to_format(result.reshape(batch, filters, *sizes)))
 
-    def measures(self) -> Mapping[str, float]:
+    def _filter_measures(self) -> dict[str, float]:
         filters, channels, *kernel = self.weights.shape
-        return {
-            "channels": channels,
-            "filters": filters // self.groups,
-            "follows_relu": self.follows_relu,
-            "kernel_size": prod(kernel),
-            "pixels": prod(self.result_shape) // filters,
-        }
+        sizes = {"channels": channels, "filters": filters // self.groups, "kernel_size": prod(kernel)}
+        return {**sizes, "follows_relu": self.follows_relu}
+
+    def fixed_measures(self) -> Mapping[str, float]:
+        return self._filter_measures() if self.weights.is_weight and self.weights.rank > 2 else {}
+
+    def measures(self) -> Mapping[str, float]:
+        return self._filter_measures() | {"pixels": prod(self.result_shape) // self.weights.shape[0]}
 
     def channel_count(self) -> int | None:
         return self.weights.shape[0] if self.weights.rank == self.spatial_rank + 2 else None
@@ -137,7 +135,31 @@ class Conv2d(Convolution):
         scaled: Array = self.weights.array * scale.reshape(-1, *[1] * (self.spatial_rank + 1))
         return scaled
 
-    def native_refusal(self) -> str | None:
-        if self.spatial_rank != 2:
+
+
+Refusal = Callable[[Conv2d], str | None]
+
+
+def conv_kernel(name: str, refusal: Refusal) -> Callable[[Callable[[Conv2d, TapeBuilder], None]], object]:
+    """Registers a kernel for 2-D convolutions with a constant filter, which `refusal` may object to.
+
+    The filter is usually a weight, and the objection then comes at load and not for each shape.
+    """
+
+    def rules_out(op: Conv2d) -> str | None:
+        if op.spatial_rank != 2:
             return "it is not two-dimensional"
-        return None if self.weights.has_data else "the filter is not a constant"
+        return refusal(op) if op.weights.is_weight and op.weights.rank == 4 else None
+
+    def add(emit: Callable[[Conv2d, TapeBuilder], None]) -> object:
+        def emit_or_refuse(op: Conv2d, tape: TapeBuilder) -> str | None:
+            if not op.weights.is_weight:
+                reason = refusal(op) if op.weights.has_data else "the filter is not a constant"
+                if reason:
+                    return reason
+            emit(op, tape)
+            return None
+
+        return native_kernel(name, Conv2d, layout="channels last", rules_out=rules_out)(emit_or_refuse)
+
+    return add

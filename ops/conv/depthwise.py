@@ -1,22 +1,20 @@
 """Convolution with one filter for each channel."""
 
-from lite.core import Array, native_kernel
-from lite.planner import TapeBuilder, Window
+from lite.core import Array
+from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT
 
 from ..gemm import round_up
-from .conv2d import Conv2d
+from .conv2d import Conv2d, conv_kernel
 
 
-@native_kernel("depthwise", Conv2d, layout="channels last")
-def depthwise(op: Conv2d, tape: TapeBuilder) -> str | None:
-    shape = op.weights.shape
-    if shape[1] != 1 or shape[0] != op.groups:
-        return "it has more than one filter or channel in a group"
-    if refusal := op.native_refusal():
-        return refusal
-    channels, _, kernel_height, kernel_width = shape
-    taps, padded = kernel_height * kernel_width, round_up(channels, tape.instruction_set.lanes)
+def _refusal(op: Conv2d) -> str | None:
+    return None if op.weights.shape[:2] == (op.groups, 1) else "it is not one filter for each channel"
+
+
+def _pack(op: Conv2d, tape: TapeBuilder) -> View:
+    channels, _, height, width = shape = op.weights.shape
+    taps, padded = height * width, round_up(channels, tape.instruction_set.lanes)
 
     def pack(data: Array, packed: Array) -> None:
         packed.reshape(taps, padded)[:, :channels] = data.reshape(channels, taps).T
@@ -24,10 +22,16 @@ def depthwise(op: Conv2d, tape: TapeBuilder) -> str | None:
     def unpack(packed: Array) -> Array:
         return packed.reshape(taps, padded)[:, :channels].T.reshape(shape)
 
-    weights = tape.packed(op.weights, "depthwise", taps * padded, pack, unpack)
+    return tape.packed(op.weights, "depthwise", taps * padded, pack, unpack)
+
+
+@conv_kernel("depthwise", _refusal)
+def depthwise(op: Conv2d, tape: TapeBuilder) -> None:
+    _, _, kernel_height, kernel_width = op.weights.shape
+    weights = op.weights.packed.get("depthwise") or _pack(op, tape)
     source, ending = op.input_image(tape, op.x), op.ending(tape, takes_residual=False)
-    batch, _, height, width = ending.out.shape
-    outputs = batch * height * width * channels
+    batch, channels, height, width = ending.out.shape
+    outputs, taps = batch * height * width * channels, kernel_height * kernel_width
     tape.stage(
         "depthwise",
         (ending.out, source, None, weights, ending.bias),
@@ -36,8 +40,7 @@ def depthwise(op: Conv2d, tape: TapeBuilder) -> str | None:
         work=outputs * (taps + WORK_PER_ELEMENT),
         multiply_adds=outputs * taps,
         scratch=8 * kernel_height,
-        weight_bytes=taps * padded * 4,
+        weight_bytes=taps * channels * 4,
         channel_slices=-(-channels // 16),
     )
     op.finish(tape, ending)
-    return None

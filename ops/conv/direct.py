@@ -1,17 +1,18 @@
 """Convolution on the GEMM core, for any kernel, stride, dilation and grouping."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
-from lite.core import native_kernel
+from lite.core import Array
 from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT, spaced
 
 from ..gemm import Blocking, blocking, pack_matrices, round_up, sparse_blocking
-from .conv2d import Conv2d, Ending
+from .conv2d import Conv2d, Ending, conv_kernel
 
 # With this few channels, as in a picture, reading planes where they lie beats interleaving them first.
 _MAX_PLANES = 4
+_MAX_LANES = 16
 
 
 class Geometry(NamedTuple):
@@ -30,7 +31,7 @@ def emit_direct(tape: TapeBuilder, source: View, weights: View, blocks: Blocking
     _, channels, in_height, in_width = source.shape
     depth, extent = channels // groups * kernel_height * kernel_width, (kernel_height - 1) * dilation_y + 1
     span = (width - 1) * stride_x + (kernel_width - 1) * dilation_x + 1
-    is_planar = not source.is_dense_along(1)
+    is_planar = source.strides[1] != 1 and channels > 1
     stays_inside = top == left == 0 and span <= in_width and (height - 1) * stride_y < in_height
     if kernel_height == kernel_width == 1 and stays_inside and not is_planar:
         patch, scratch = (0, 0, 0, 0), 0
@@ -66,39 +67,38 @@ def emit_direct(tape: TapeBuilder, source: View, weights: View, blocks: Blocking
     )
 
 
-def _emit(op: Conv2d, tape: TapeBuilder, choose_blocking: Callable[[TapeBuilder, int, int], Blocking]) -> str | None:
-    if refusal := op.native_refusal():
-        return refusal
-    filters, channels, kernel_height, kernel_width = op.weights.shape
-    groups, depth = op.groups, channels * kernel_height * kernel_width
+def _pack(op: Conv2d, tape: TapeBuilder, skips_zeros: bool) -> tuple[View, Blocking]:
+    filters, channels, height, width = op.weights.shape
+    groups, depth = op.groups, channels * height * width
+    blocks = (sparse_blocking if skips_zeros else blocking)(tape, depth, filters // groups)
+
+    def as_matrices(data: Array) -> Array:
+        return data.transpose(0, 2, 3, 1).reshape(groups, -1, depth).transpose(0, 2, 1)
+
+    shape = (groups, depth, filters // groups)
+    packed = pack_matrices(tape, op.weights, "filters", shape, blocks.panel, as_matrices), blocks
+    if op.weights.is_weight:
+        tape.memo[op, skips_zeros] = packed
+    return packed
+
+
+def _emit(op: Conv2d, tape: TapeBuilder, skips_zeros: bool) -> None:
+    weights, blocks = tape.memo.get((op, skips_zeros)) or _pack(op, tape, skips_zeros)
     source = op.any_image(tape, op.x)
     if source.strides[1] != 1 and (source.shape[1] > _MAX_PLANES or source.strides[3] != 1):
         source = op.input_image(tape, op.x)
-    blocks = choose_blocking(tape, depth, filters // groups)
-    weights = pack_matrices(
-        tape,
-        op.weights,
-        "filters",
-        (groups, depth, filters // groups),
-        blocks.panel,
-        lambda data: data.transpose(0, 2, 3, 1).reshape(groups, -1, depth).transpose(0, 2, 1),
-    )
-    geometry = Geometry((kernel_height, kernel_width), op.strides, op.dilations, op.pads[0][0], op.pads[1][0], groups)
+    geometry = Geometry(op.weights.shape[2:], op.strides, op.dilations, op.pads[0][0], op.pads[1][0], op.groups)
     ending = op.ending(tape)
     emit_direct(tape, source, weights, blocks, geometry, ending)
     op.finish(tape, ending)
-    return None
 
 
-@native_kernel("direct", Conv2d, layout="channels last")
-def direct(op: Conv2d, tape: TapeBuilder) -> str | None:
-    return _emit(op, tape, blocking)
+def _sparse_refusal(op: Conv2d) -> str | None:
+    """It reads whole vectors of channels, so they must not run over from one tap into the next."""
+    _, channels, height, width = op.weights.shape
+    is_read_in_place = height == width == 1 and not any(map(any, op.pads)) and channels > _MAX_PLANES
+    return None if is_read_in_place or channels % _MAX_LANES == 0 else f"its channels are no multiple of {_MAX_LANES}"
 
 
-@native_kernel("sparse", Conv2d, layout="channels last")
-def sparse(op: Conv2d, tape: TapeBuilder) -> str | None:
-    """Skips the zeros of its input, in each block of pixels where they are many."""
-    _, channels, *kernel = op.weights.shape
-    if channels <= _MAX_PLANES or (channels % tape.instruction_set.lanes and (max(kernel) > 1 or max(map(max, op.pads)))):
-        return "its channels do not fill whole vectors"
-    return _emit(op, tape, sparse_blocking)
+conv_kernel("direct", lambda op: None)(partial(_emit, skips_zeros=False))
+conv_kernel("sparse", _sparse_refusal)(partial(_emit, skips_zeros=True))

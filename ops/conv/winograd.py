@@ -1,25 +1,28 @@
 """3x3 convolution at stride 1 with 2.25 (F(2,3)) or 4 (F(4,3)) times fewer multiplications."""
 
+from functools import partial
+
 import numpy as np
 
-from lite.core import Array, native_kernel
+from lite.core import Array
 from lite.planner import TapeBuilder, Window
 from lite.planner.builder import WORK_PER_ELEMENT, spaced
 from lite.runtime.native import floats, lib
 
 from ..gemm import blocking, panel_width, round_up
-from .conv2d import Conv2d
+from .conv2d import Conv2d, conv_kernel
 
 # Weights that fit in no cache come from memory once for each block of tiles, so blocks then grow up to this.
 _MAX_BLOCK = 64
 _MIN_BLOCK = 12
 
 
-def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> str | None:
-    if op.weights.shape[2:] != (3, 3) or op.strides != (1, 1) or op.dilations != (1, 1) or op.groups != 1:
-        return "it is not a plain 3x3 convolution at stride 1"
-    if refusal := op.native_refusal():
-        return refusal
+def _refusal(op: Conv2d) -> str | None:
+    is_plain = op.weights.shape[2:] == (3, 3) and op.strides == op.dilations == (1, 1) and op.groups == 1
+    return None if is_plain else "it is not a plain 3x3 at stride 1"
+
+
+def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
     filters, channels, _, _ = op.weights.shape
     lanes, panel, positions = tape.instruction_set.lanes, panel_width(tape, filters), (tile + 2) ** 2
 
@@ -53,14 +56,7 @@ def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> str | None:
         channel_slices=-(-filters // panel),
     )
     op.finish(tape, ending)
-    return None
 
 
-@native_kernel("winograd4", Conv2d, layout="channels last")
-def winograd4(op: Conv2d, tape: TapeBuilder) -> str | None:
-    return _emit(op, tape, 4)
-
-
-@native_kernel("winograd2", Conv2d, layout="channels last")
-def winograd2(op: Conv2d, tape: TapeBuilder) -> str | None:
-    return _emit(op, tape, 2)
+conv_kernel("winograd4", _refusal)(partial(_emit, tile=4))
+conv_kernel("winograd2", _refusal)(partial(_emit, tile=2))

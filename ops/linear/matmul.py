@@ -9,7 +9,8 @@ from lite.planner import TapeBuilder, View
 
 from ..elementwise.native import emit_elementwise
 from ..epilogue import IDENTITY, NO_ACTIVATION_WORDS, RELU, Activation, Weighted, broadcast_shapes
-from .native import as_stack, emit_linear, emit_product
+from ..gemm import blocking
+from .native import Ending, as_stack, emit_linear, emit_product
 
 
 class Product(Weighted):
@@ -19,10 +20,7 @@ class Product(Weighted):
     weights = fields.input("Y")
     out = fields.output("Out")
     transposes_weights = False
-
-    @property
-    def channel_axis(self) -> int:
-        return -1
+    channel_axis = -1
 
     def check_shape(self) -> None:
         self.expect_dtype(self.x, *dtypes.NUMBERS)
@@ -44,7 +42,7 @@ class Product(Weighted):
         scaled: Array = self.weights.array * (scale[:, None] if self.transposes_weights else scale)
         return scaled
 
-    def multiply(self, tape: TapeBuilder, out: View, ending: tuple[View | None, View | None, tuple[int, ...]]) -> None:
+    def multiply(self, tape: TapeBuilder, out: View, ending: Ending) -> None:
         emit_linear(tape, out, tape.view(self.x), self.weights, self.depth, self.transposes_weights, ending)
 
     def native_refusal(self) -> str | None:
@@ -100,7 +98,7 @@ class Matmul(Product):
         has_ending = self.bias is not None or self.residual is not None
         return "it has an ending after a product with a vector" if has_ending and self.weights.rank == 1 else None
 
-    def multiply(self, tape: TapeBuilder, out: View, ending: tuple[View | None, View | None, tuple[int, ...]]) -> None:
+    def multiply(self, tape: TapeBuilder, out: View, ending: Ending) -> None:
         x, y = self.matrix_shapes()
         source = _oriented(tape.view(self.x), x, self.transposes_x)
         addend, bias, activation = ending
@@ -124,7 +122,7 @@ class Matmul(Product):
         b = as_stack(tape, matrices, self.batch + y[-2:], dense_rows=False)
         addend = addend and as_stack(tape, addend.split_as(shape), shape)
         out = as_stack(tape, out.split_as(shape), shape)
-        emit_product(tape, out, a, b, False, (addend, bias, activation))
+        emit_product(tape, out, a, b, False, blocking(tape, *y[-2:]), (addend, bias, activation))
 
 
 def _oriented(view: View, shape: Shape, is_transposed: bool) -> View:
