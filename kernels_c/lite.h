@@ -47,9 +47,10 @@ int lite_cpu_has(const char *feature);
 lite_pool *lite_pool_create(int threads);
 void lite_pool_destroy(lite_pool *pool);
 
-/* Lays a [depth, columns] matrix out as GEMM panels of `panel` columns, the last one rounded up to `lanes`. */
+/* Lays a [depth, columns] matrix out as GEMM panels of `panel` columns, the last one rounded up to `lanes`.
+ * The matrix's depth runs over (channel, tap), as a filter's does, and the panels' over (tap, channel). */
 void lite_pack_panels(const float *matrix, ptrdiff_t depth, ptrdiff_t columns, ptrdiff_t depth_stride,
-                      ptrdiff_t column_stride, ptrdiff_t panel, ptrdiff_t lanes, float *packed);
+                      ptrdiff_t column_stride, ptrdiff_t taps, ptrdiff_t panel, ptrdiff_t lanes, float *packed);
 
 /* Turns [filters, channels, 3, 3] weights into (tile + 2)^2 packed matrices for Winograd F(tile, 3). */
 void lite_pack_winograd(const float *weights, ptrdiff_t filters, ptrdiff_t channels, int tile, ptrdiff_t panel,

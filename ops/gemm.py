@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Hashable
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -82,11 +81,13 @@ def pack_matrices(
     shape: tuple[int, int, int],
     panel: int,
     as_matrices: Callable[[Array], Array],
+    taps: int = 1,
     is_reversible: bool = True,
 ) -> View:
     """A tensor's data as packed matrices. `as_matrices` arranges the data in `shape`: [count, depth, columns].
 
-    It is reversible when it only reorders the data, and leaves nothing out. The original is then dropped.
+    Its depth runs over (channel, tap), and is packed as (tap, channel).
+    It is reversible when it gives a view of all the data. The original is then dropped.
     """
     count, depth, columns = shape
     lanes, original_shape = tape.instruction_set.lanes, tensor.shape
@@ -97,15 +98,19 @@ def pack_matrices(
         _, row_bytes, column_bytes = matrices.strides
         for matrix, target in zip(matrices, packed.reshape(count, -1)):
             lib.lite_pack_panels(
-                floats(matrix), depth, columns, row_bytes // 4, column_bytes // 4, panel, lanes, floats(target)
+                floats(matrix), depth, columns, row_bytes // 4, column_bytes // 4, taps, panel, lanes, floats(target)
             )
 
     def unpack(packed: Array) -> Array:
-        data = np.empty(prod(original_shape), np.float32)
-        origins, by_matrix = as_matrices(np.arange(data.size).reshape(original_shape)), packed.reshape(count, -1)
+        data = np.empty(original_shape, np.float32)
+        matrices, by_matrix = as_matrices(data), packed.reshape(count, -1)
         for first in range(0, columns, panel):
-            block = by_matrix[:, first * depth : min(first + panel, padded) * depth].reshape(count, depth, -1)
-            data[origins[:, :, first : first + panel]] = block[:, :, : columns - first]
-        return data.reshape(original_shape)
+            block = by_matrix[:, first * depth : min(first + panel, padded) * depth].reshape(
+                count, taps, depth // taps, -1
+            )
+            matrices[:, :, first : first + panel] = block.swapaxes(1, 2).reshape(count, depth, -1)[
+                :, :, : columns - first
+            ]
+        return data
 
     return tape.packed(tensor, (layout, shape, panel), count * depth * padded, pack, unpack if is_reversible else None)

@@ -30,7 +30,7 @@ class Pool2d(Windowed):
         self.strides = self.per_axis(self.strides, "strides")
         self.ksize = (1,) * self.spatial_rank if self.global_pooling else self.per_axis(self.ksize, "ksize")
         self.has_fixed_size = self.adaptive or self.global_pooling
-        # Paddle's max pooling takes only the output's size from `adaptive`, and slides a window of `ksize` all the same.
+        # Paddle's max pooling takes only the output's size from `adaptive`, and still slides a window of `ksize`.
         self.adaptive = self.global_pooling or (self.adaptive and self.pooling_type == "avg")
         self.pads: Pads = ((0, 0),) * self.spatial_rank if self.has_fixed_size else self.explicit_pads()
         if min(self.ksize) < 1:

@@ -16,10 +16,10 @@ static void attend(const attention_args *args, const lite_task *task, ptrdiff_t 
     float *keys = (float *)task->scratch, *values = keys + args->key_size * score_stride;
     float *scores = values + args->keys * round_up(args->value_size, V_LANES);
     lite_pack_panels(matrix_row(task, args->key_data, &args->key, head, inner, 0), args->key_size, args->keys,
-                     args->key.column_stride, args->key.row_stride, args->score_blocking.panel, V_LANES, keys);
+                     args->key.column_stride, args->key.row_stride, 1, args->score_blocking.panel, V_LANES, keys);
     for (float *p = keys; p < values; p += V_LANES) v_store(p, v_load(p) * args->scale.value);
     lite_pack_panels(matrix_row(task, args->value_data, &args->value, head, inner, 0), args->keys, args->value_size,
-                     args->value.row_stride, args->value.column_stride, args->value_blocking.panel, V_LANES, values);
+                     args->value.row_stride, args->value.column_stride, 1, args->value_blocking.panel, V_LANES, values);
 
     gemm_problem scoring = {.blocking = &args->score_blocking,
                             .depth = args->key_size,

@@ -1,4 +1,5 @@
 /* A strided copy of any rank: transposes, slices, concatenation, broadcasting and changes of layout. */
+#include "../simd/transpose.h"
 #include "kernel.h"
 
 typedef struct {
@@ -28,17 +29,6 @@ DEFINE_COPY(copy_16_bits, uint16_t)
 DEFINE_COPY(copy_32_bits, uint32_t)
 DEFINE_COPY(copy_64_bits, uint64_t)
 
-typedef uint32_t quad __attribute__((vector_size(16), aligned(4)));
-
-#ifdef __clang__
-#define SHUFFLE __builtin_shufflevector
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (quad){__VA_ARGS__})
-#endif
-
-INLINE quad zip_low(quad a, quad b) { return SHUFFLE(a, b, 0, 4, 1, 5); }
-INLINE quad zip_high(quad a, quad b) { return SHUFFLE(a, b, 2, 6, 3, 7); }
-
 /* Two dense columns into one dense matrix, as a channel shuffle has. Returns the rows done. */
 static ptrdiff_t interleave(uint32_t *to, const uint32_t *from, plane p) {
     ptrdiff_t i = 0;
@@ -50,28 +40,10 @@ static ptrdiff_t interleave(uint32_t *to, const uint32_t *from, plane p) {
     return i;
 }
 
-/* Dense columns into dense rows, by 4x4 blocks; the last block of each side steps back to fit. */
-static void transpose(uint32_t *to, const uint32_t *from, plane p) {
-    enum { STRIP = 16 }; /* a cache line of each column at a time */
-    for (ptrdiff_t strip = 0; strip < p.rows; strip += STRIP)
-        for (ptrdiff_t next_j = 0; next_j < p.columns; next_j += 4)
-            for (ptrdiff_t next_i = strip; next_i < smaller(strip + STRIP, p.rows); next_i += 4) {
-                ptrdiff_t i = smaller(next_i, p.rows - 4), j = smaller(next_j, p.columns - 4);
-                const uint32_t *in = from + j * p.from_column + i;
-                quad a = *(const quad *)in, b = *(const quad *)(in + p.from_column);
-                quad c = *(const quad *)(in + 2 * p.from_column), d = *(const quad *)(in + 3 * p.from_column);
-                uint32_t *out = to + i * p.to_row + j;
-                *(quad *)out = zip_low(zip_low(a, c), zip_low(b, d));
-                *(quad *)(out + p.to_row) = zip_high(zip_low(a, c), zip_low(b, d));
-                *(quad *)(out + 2 * p.to_row) = zip_low(zip_high(a, c), zip_high(b, d));
-                *(quad *)(out + 3 * p.to_row) = zip_high(zip_high(a, c), zip_high(b, d));
-            }
-}
-
 static void copy_words(uint32_t *to, const uint32_t *from, plane p) {
     if (p.from_row == 1 && p.to_column == 1) {
         if (p.rows >= 4 && p.columns >= 4) {
-            transpose(to, from, p);
+            transpose(to, p.to_row, from, p.from_column, p.rows, p.columns);
             return;
         }
         if (p.columns == 2 && p.to_row == 2) {

@@ -32,7 +32,7 @@ static void multiply(const matmul_args *args, const lite_task *task, ptrdiff_t i
         problem.b = args->columns_packed_at_once ? (float *)task->scratch : b + first * args->depth;
         if (args->columns_packed_at_once)
             lite_pack_panels(b + first * args->b.column_stride, args->depth, problem.columns.end, args->b.row_stride,
-                             args->b.column_stride, args->blocking.panel, V_LANES, (float *)task->scratch);
+                             args->b.column_stride, 1, args->blocking.panel, V_LANES, (float *)task->scratch);
         gemm(&problem, (gemm_run){a, out + first, addend ? addend + first : NULL, rows.end - rows.begin});
     }
 }

@@ -32,7 +32,8 @@ static void squeeze_rows(const gemm_problem *p, const gemm_run *run, ptrdiff_t f
     for (ptrdiff_t row = 0; row < run->rows; row++, a += p->a_stride) {
         ptrdiff_t count = 0, k = first;
         for (; k + V_LANES <= end; k += V_LANES)
-            count += v_squeeze(v_load(a + (p->offsets ? p->offsets[k] : k)), k - first, values + count, positions + count);
+            count +=
+                v_squeeze(v_load(a + (p->offsets ? p->offsets[k] : k)), k - first, values + count, positions + count);
         if (k < end) count += v_squeeze(v_load_part(a + k, end - k), k - first, values + count, positions + count);
         *to->counts++ = count;
         values += count, positions += count;
@@ -61,7 +62,8 @@ INLINE void sparse_tiles(sparse_panel *shared, const gemm_run *run, int vectors,
         vf sums[MAX_VECTORS];
         const float *start = s.start ? s.start : c;
         UNROLL
-        for (int j = 0; j < sets * vectors; j++) sums[j] = j < vectors ? v_load_some(start + j * V_LANES, LANES_OF(j)) : v_zero();
+        for (int j = 0; j < sets * vectors; j++)
+            sums[j] = j < vectors ? v_load_some(start + j * V_LANES, LANES_OF(j)) : v_zero();
         for (ptrdiff_t i = 0; i < s.prefetch_lines; i++, s.prefetch += FLOATS_PER_LINE)
             __builtin_prefetch(s.prefetch, 0, 2);
 
@@ -92,12 +94,12 @@ INLINE void sparse_tiles(sparse_panel *shared, const gemm_run *run, int vectors,
 
 typedef void tile_function(sparse_panel *panel, const gemm_run *run);
 
-#define DEFINE_TILE(vectors) \
+#define DEFINE_TILE(vectors)                                                \
     static void tiles_##vectors(sparse_panel *panel, const gemm_run *run) { \
-        if (!V_MASKS_ARE_FREE && panel->last_lanes == V_LANES) \
-            sparse_tiles(panel, run, vectors, 1); \
-        else \
-            sparse_tiles(panel, run, vectors, 0); \
+        if (!V_MASKS_ARE_FREE && panel->last_lanes == V_LANES)              \
+            sparse_tiles(panel, run, vectors, 1);                           \
+        else                                                                \
+            sparse_tiles(panel, run, vectors, 0);                           \
     }
 #define LIST_TILE(vectors) tiles_##vectors,
 #define EACH_TILE(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
@@ -144,7 +146,8 @@ int sparse_gemm(const gemm_queue *queue) {
     for (ptrdiff_t k = 0; k < p->depth; k += block) {
         ptrdiff_t next = smaller(k + block, p->depth);
         for (int i = 0; i < queue->run_count; i++) squeeze_rows(p, &queue->runs[i], k, next, &end);
-        if ((int64_t)(end.values - lists.values) * 100 > p->blocking->sparse_percent * queue->queued_rows * next) return 0;
+        if ((int64_t)(end.values - lists.values) * 100 > p->blocking->sparse_percent * queue->queued_rows * next)
+            return 0;
     }
     for (ptrdiff_t column = p->columns.begin; column < p->columns.end; column += p->blocking->panel)
         multiply_panel(queue, lists, column, smaller(p->blocking->panel, p->columns.end - column));

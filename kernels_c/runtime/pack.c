@@ -1,27 +1,36 @@
 /* Weight packing. Tile sizes are arguments, so any host can pack for any target. */
 #include <string.h>
 
-#include "tape.h"
+#include "../simd/transpose.h"
 
-/* Rows packed together, so that a transposed source is read in whole cache lines. */
-enum { DEPTH_BLOCK = 16, MAX_PANEL = 64 };
+enum { MAX_WINOGRAD_PANEL = 64 };
+
+static void pack_rows(float *restrict to, ptrdiff_t width, const float *restrict from, ptrdiff_t rows,
+                      ptrdiff_t columns, ptrdiff_t row_stride, ptrdiff_t column_stride) {
+    if (columns < width) memset(to, 0, rows * width * sizeof(float));
+    if (row_stride == 1 && rows >= 4 && columns >= 4) {
+        transpose((uint32_t *)to, width, (const uint32_t *)from, column_stride, rows, columns);
+        return;
+    }
+    for (; rows > 0; rows--, to += width, from += row_stride) {
+        ptrdiff_t j = 0;
+        for (; column_stride == 1 && j + 4 <= columns; j += 4) *(quad *)(to + j) = *(const quad *)(from + j);
+        for (; j < columns; j++) to[j] = from[j * column_stride];
+    }
+}
 
 void lite_pack_panels(const float *matrix, ptrdiff_t depth, ptrdiff_t columns, ptrdiff_t depth_stride,
-                      ptrdiff_t column_stride, ptrdiff_t panel, ptrdiff_t lanes, float *packed) {
-    for (ptrdiff_t first = 0; first < columns; first += panel) {
+                      ptrdiff_t column_stride, ptrdiff_t taps, ptrdiff_t panel, ptrdiff_t lanes, float *packed) {
+    enum { BLOCK = 16 }; /* rows at a time, so that their taps are read while they are in the cache */
+    ptrdiff_t channels = depth / taps;
+    for (ptrdiff_t first = 0; first < columns; first += panel, packed += depth * panel) {
         ptrdiff_t used = smaller(panel, columns - first), width = round_up(used, lanes);
-        for (ptrdiff_t k = 0; k < depth; k += DEPTH_BLOCK) {
-            ptrdiff_t rows = smaller(DEPTH_BLOCK, depth - k);
-            const float *from = matrix + first * column_stride + k * depth_stride;
-            if (used < width) memset(packed, 0, rows * width * sizeof(float));
-            if (column_stride == 1)
-                for (ptrdiff_t i = 0; i < rows; i++)
-                    memcpy(packed + i * width, from + i * depth_stride, used * sizeof(float));
-            else
-                for (ptrdiff_t j = 0; j < used; j++)
-                    for (ptrdiff_t i = 0; i < rows; i++)
-                        packed[i * width + j] = from[j * column_stride + i * depth_stride];
-            packed += rows * width;
+        for (ptrdiff_t c = 0; c < channels; c += BLOCK) {
+            ptrdiff_t rows = smaller(BLOCK, channels - c);
+            const float *from = matrix + first * column_stride + c * taps * depth_stride;
+            for (ptrdiff_t tap = 0; tap < taps; tap++)
+                pack_rows(packed + (tap * channels + c) * width, width, from + tap * depth_stride, rows, used,
+                          taps * depth_stride, column_stride);
         }
     }
 }
@@ -48,7 +57,7 @@ void lite_pack_winograd(const float *weights, ptrdiff_t filters, ptrdiff_t chann
     ptrdiff_t span = tile + 2, matrix_size = channels * round_up(filters, lanes);
     for (ptrdiff_t first = 0; first < filters; first += panel) {
         ptrdiff_t used = smaller(panel, filters - first), width = round_up(used, lanes);
-        float taps[9][MAX_PANEL] = {{0}}, half[3][MAX_PANEL];
+        float taps[9][MAX_WINOGRAD_PANEL] = {{0}}, half[3][MAX_WINOGRAD_PANEL];
         for (ptrdiff_t c = 0; c < channels; c++, packed += width) {
             for (ptrdiff_t j = 0; j < used; j++)
                 for (int t = 0; t < 9; t++) taps[t][j] = weights[((first + j) * channels + c) * 9 + t];

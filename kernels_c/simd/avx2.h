@@ -34,15 +34,15 @@ INLINE vf v_sqrt(vf a) { return _mm256_sqrt_ps(a); }
 
 /* A tile fills the 16 registers, and compilers then shuffle its values about and spill some. So each is pinned. */
 #define V_PINS_REGISTERS
-#define IN_REGISTER(number, value, ...) \
-    case number: { \
+#define IN_REGISTER(number, value, ...)                    \
+    case number: {                                         \
         register vf pinned __asm__("ymm" #number) = value; \
-        __asm__ volatile(__VA_ARGS__); \
-        return pinned; \
+        __asm__ volatile(__VA_ARGS__);                     \
+        return pinned;                                     \
     }
 #define IN_4_REGISTERS(a, b, c, d, ...) \
     IN_REGISTER(a, __VA_ARGS__) IN_REGISTER(b, __VA_ARGS__) IN_REGISTER(c, __VA_ARGS__) IN_REGISTER(d, __VA_ARGS__)
-#define IN_ANY_SUM(...) \
+#define IN_ANY_SUM(...)                     \
     IN_4_REGISTERS(0, 1, 2, 3, __VA_ARGS__) \
     IN_4_REGISTERS(4, 5, 6, 7, __VA_ARGS__) IN_4_REGISTERS(8, 9, 10, 11, __VA_ARGS__)
 

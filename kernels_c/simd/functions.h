@@ -33,11 +33,12 @@ INLINE vf v_tanh(vf x) {
 }
 
 INLINE vf v_erf(vf x) {
-    static const float above[] = {1.12837891f, 0.299445346f, 0.0652942347f, 0.00790903291f, 0.000285097836f};
-    static const float below[] = {1, 0.598702741f, 0.157468995f, 0.0233677317f, 0.00199250379f, 1.6853591e-05f};
+    static const float above[] = {1.12837914f, 0.186087735f, 0.0510599813f, 0.0034416771f, 0.000229251642f};
+    static const float below[] = {
+        1, 0.498248569f, 0.111337451f, 0.0141391871f, 0.00102478208f, 2.34638613e-05f, -1.16730286e-07f};
     vf square = x * x, sign = (vf)(((vi)x & INT32_MIN) | (vi)v_set(1));
     /* Beyond the fit's range, erf rounds to exactly 1. */
-    return v_select(v_abs(x) > 3.85f, sign, x * v_polynomial(square, above, 5) / v_polynomial(square, below, 6));
+    return v_select(v_abs(x) > 3.85f, sign, x * v_polynomial(square, above, 5) / v_polynomial(square, below, 7));
 }
 
 #endif

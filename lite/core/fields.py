@@ -79,7 +79,7 @@ def _whole(low: int | None, high: int | None) -> Callable[[Any], int]:
 
 
 def _real(value: Any) -> float:
-    if not isinstance(value, int | float) or (isinstance(value, int) and abs(value) >= 2**1023):
+    if not isinstance(value, float) and not (isinstance(value, int) and value.bit_length() < 1023):
         raise ValueError("a number")
     return float(value)
 

@@ -45,11 +45,29 @@ class Op:
 
     slots: ClassVar[dict[str, Slot]] = {}
     attributes: ClassVar[dict[str, Attribute]] = {}
+    _accepted_attrs: ClassVar[frozenset[str]] = MEANINGLESS
+    _accepted_slots: ClassVar[list[set[str]]] = [set(), set()]
+    """Of the inputs, then of the outputs."""
+    _defaults: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
-        declared = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+        declared = {
+            name: value
+            for base in reversed(cls.__mro__)
+            if base not in Op.__mro__
+            for name, value in vars(base).items()
+        }
         cls.slots = {name: value for name, value in declared.items() if isinstance(value, Slot)}
         cls.attributes = {name: value for name, value in declared.items() if isinstance(value, Attribute)}
+        cls._accepted_attrs = MEANINGLESS.union(cls.ignored_attrs, cls.attribute_names())
+        cls._accepted_slots = [set(cls.ignored_inputs), set(cls.unused_outputs)]
+        for slot in cls.slots.values():
+            cls._accepted_slots[slot.is_output].add(slot.name)
+        cls._defaults = {f: a.convert(a.default) for f, a in cls.attributes.items() if a.default is not None}
+
+    @classmethod
+    def attribute_names(cls) -> list[str]:
+        return [attribute.name or field for field, attribute in cls.attributes.items()]
 
     def __init__(self, op_type: str) -> None:
         self.type = op_type
@@ -80,7 +98,9 @@ class Op:
             tensors = self._bind(slot, scope)
             setattr(self, field, tensors if slot.is_list else tensors[0] if tensors else None)
         for field, attribute in self.attributes.items():
-            setattr(self, field, self._read(attribute.name or field, attribute))
+            name = attribute.name or field
+            is_default = name not in desc.attrs and attribute.default is not None
+            setattr(self, field, self._defaults[field] if is_default else self._read(name, attribute))
         self._refuse_the_unknown()
 
     def check_shape(self) -> None:
@@ -229,7 +249,7 @@ class Op:
         return bound
 
     def _read(self, name: str, attribute: Attribute) -> Any:
-        value = self.desc.attrs.get(name, attribute.default)
+        value = self.desc.attrs.get(name)
         if value is None:
             raise self.model_error(f"attribute {name} is missing")
         try:
@@ -238,24 +258,19 @@ class Op:
             raise self.model_error(f"attribute {name} is {reprlib.repr(value)}, but must be {expected}") from None
 
     def _refuse_the_unknown(self) -> None:
-        names = {attribute.name or field for field, attribute in self.attributes.items()}
-        for name, value in self.desc.attrs.items():
-            if name in names or name in MEANINGLESS or name in self.ignored_attrs:
-                continue
+        for name in sorted(self.desc.attrs.keys() - self._accepted_attrs):
+            value = self.desc.attrs[name]
             fixed = self.fixed_attrs.get(name, ONLY_AT_DEFAULT.get(name))
             if fixed is None:
-                raise UnsupportedOpError(f"{self}: unknown attribute {name!r}{suggestion(name, names)}")
+                raise UnsupportedOpError(
+                    f"{self}: unknown attribute {name!r}{suggestion(name, self.attribute_names())}"
+                )
             if value != fixed:
                 raise UnsupportedOpError(f"{self}: attribute {name} is supported only as {fixed!r}, not {value!r}")
-        for is_output, bound, spare in (
-            (False, self.desc.inputs, self.ignored_inputs),
-            (True, self.desc.outputs, self.unused_outputs),
-        ):
-            known = [slot.name for slot in self.slots.values() if slot.is_output == is_output]
-            for name in bound:
-                if name not in known and name not in spare:
-                    role = "output" if is_output else "input"
-                    raise UnsupportedOpError(f"{self}: unknown {role} {name!r}{suggestion(name, known)}")
+        for is_output, bound in enumerate((self.desc.inputs, self.desc.outputs)):
+            for name in sorted(bound.keys() - self._accepted_slots[is_output]):
+                role, hint = "output" if is_output else "input", suggestion(name, self._accepted_slots[is_output])
+                raise UnsupportedOpError(f"{self}: unknown {role} {name!r}{hint}")
 
     def _check_limits(self, out: Tensor) -> None:
         if min(out.shape, default=0) < 0:

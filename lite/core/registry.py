@@ -68,7 +68,9 @@ def native_kernel(
 
     def add(emit: Callable[[OpT, TapeBuilder], str | None]) -> Callable[[OpT, TapeBuilder], str | None]:
         for op_class in op_classes:
-            _kernels.setdefault(op_class, {})[name] = Kernel(name, emit, tuple(dtypes), layout, tuple(features), rules_out)
+            _kernels.setdefault(op_class, {})[name] = Kernel(
+                name, emit, tuple(dtypes), layout, tuple(features), rules_out
+            )
         return emit
 
     return add

@@ -42,9 +42,9 @@ def _text(value: str | bytes) -> str:
 def _read_op(message: Any, path: Path) -> OpDesc:
     attrs = {}
     for attr in message.attrs:
-        name = _text(attr.name)
-        if name in MEANINGLESS:
+        if attr.name in MEANINGLESS:
             continue
+        name = _text(attr.name)
         if not 0 <= attr.type < len(_ATTRIBUTE_FIELDS):
             raise ModelError(f"{path}: attribute {name!r} of {message.type} has the unknown type {attr.type}")
         attrs[name] = _plain(getattr(attr, _ATTRIBUTE_FIELDS[attr.type]))

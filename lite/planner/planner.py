@@ -65,7 +65,9 @@ class Planner:
                 for tensor in op.outputs:
                     tensor.clear()
 
-    def _emit(self, stretch: Stretch, tape: TapeBuilder, any_empty: bool, choices: list[Choice] | None) -> frozenset[Op]:
+    def _emit(
+        self, stretch: Stretch, tape: TapeBuilder, any_empty: bool, choices: list[Choice] | None
+    ) -> frozenset[Op]:
         for position, tensor in enumerate(stretch.inputs):
             tape.bind_input(tensor, position)
         declined = []

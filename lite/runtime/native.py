@@ -11,6 +11,8 @@ ffi: Any = _ffi
 # LITE_LIBRARY points at another build, such as one with sanitizers.
 lib: Any = ffi.dlopen(os.environ.get("LITE_LIBRARY") or os.path.join(os.path.dirname(__file__), "liblite.so"))
 
+_FLOAT_POINTER = ffi.typeof("float *")
+
 KERNEL_NUMBERS = {name: number for number, name in enumerate(ffi.string(lib.lite_kernel_names()).decode().split())}
 
 
@@ -27,4 +29,4 @@ def find_kernels(instruction_set: str) -> Any:
 
 def floats(array: Array) -> Any:
     """A pointer to the first element of a float32 array of any strides. It does not keep the array alive."""
-    return ffi.cast("float *", array.ctypes.data)
+    return ffi.cast(_FLOAT_POINTER, array.__array_interface__["data"][0])

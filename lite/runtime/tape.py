@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core import Array, InputError, Tensor
-from .native import KERNEL_NUMBERS, ffi, find_kernels, lib
+from . import native
+from .native import KERNEL_NUMBERS, ffi, lib
 
 if TYPE_CHECKING:
     from ..planner.builder import TapeBuilder
@@ -98,7 +99,7 @@ class Tape:
             ffi.from_buffer("int64_t[]", self.words),
             ffi.new("void *[]", pointers),
         )
-        self._plan = ffi.new("lite_plan *", (find_kernels(builder.instruction_set.name), *self._owned))
+        self._plan = ffi.new("lite_plan *", (native.find_kernels(builder.instruction_set.name), *self._owned))
         for buffer in builder.buffers:
             buffer.writer = None  # breaks the cycle with its step, so that no garbage is left for the collector
 

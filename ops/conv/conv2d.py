@@ -136,7 +136,6 @@ class Conv2d(Convolution):
         return scaled
 
 
-
 Refusal = Callable[[Conv2d], str | None]
 
 

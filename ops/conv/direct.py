@@ -25,7 +25,9 @@ class Geometry(NamedTuple):
     groups: int
 
 
-def emit_direct(tape: TapeBuilder, source: View, weights: View, blocks: Blocking, geometry: Geometry, ending: Ending) -> None:
+def emit_direct(
+    tape: TapeBuilder, source: View, weights: View, blocks: Blocking, geometry: Geometry, ending: Ending
+) -> None:
     (kernel_height, kernel_width), (stride_y, stride_x), (dilation_y, dilation_x), top, left, groups = geometry
     batch, filters, height, width = ending.out.shape
     _, channels, in_height, in_width = source.shape
@@ -73,10 +75,10 @@ def _pack(op: Conv2d, tape: TapeBuilder, skips_zeros: bool) -> tuple[View, Block
     blocks = (sparse_blocking if skips_zeros else blocking)(tape, depth, filters // groups)
 
     def as_matrices(data: Array) -> Array:
-        return data.transpose(0, 2, 3, 1).reshape(groups, -1, depth).transpose(0, 2, 1)
+        return data.reshape(groups, -1, depth).transpose(0, 2, 1)
 
     shape = (groups, depth, filters // groups)
-    packed = pack_matrices(tape, op.weights, "filters", shape, blocks.panel, as_matrices), blocks
+    packed = pack_matrices(tape, op.weights, "filters", shape, blocks.panel, as_matrices, height * width), blocks
     if op.weights.is_weight:
         tape.memo[op, skips_zeros] = packed
     return packed

@@ -90,7 +90,10 @@ def emit_linear(
     if is_packed:
         b, blocks = tape.memo.get((weights, depth, is_transposed)) or _pack(tape, weights, depth, is_transposed)
     else:
-        b, blocks = _lone_matrix(tape, tape.view(weights), depth if is_transposed else columns), blocking(tape, depth, columns)
+        b, blocks = (
+            _lone_matrix(tape, tape.view(weights), depth if is_transposed else columns),
+            blocking(tape, depth, columns),
+        )
         b = b.permuted((0, 1, 3, 2)) if is_transposed else b
     a = _lone_matrix(tape, source, depth)
     out = out.strided((1, 1, a.shape[2], columns), (0, 0, columns, 1))

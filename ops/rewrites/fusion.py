@@ -9,9 +9,9 @@ from lite.passes.rewriter import FUSE, rewrites
 from ..conv.conv2d import Conv2d, Convolution
 from ..elementwise.binary import Arithmetic
 from ..elementwise.unary import ActivationOp
+from ..epilogue import IDENTITY, Activated, Affine, MaybeAffine, Weighted
 from ..movement.pad import Padding
 from ..movement.reshape import Reshaping
-from ..epilogue import IDENTITY, Activated, Affine, MaybeAffine, Weighted
 from ..spatial import MAX_WINDOW
 
 
