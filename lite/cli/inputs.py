@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..core import Array, InputError, LoDTensor, ModelError, SelectedRows, Value
 from ..core.errors import suggestion
 from ..core.values import data_of
 from ..formats.op_list import read_arrays
+from ..formats.paths import DiskFile
 from ..runtime.model import Model
 from ..runtime.samples import sample_inputs
 from .options import named, named_integers, once_each
@@ -59,7 +59,7 @@ def read_value(path: str) -> Value:
     try:
         with open(os.path.expanduser(path), "rb") as file:
             if file.read(2) == b"PK":
-                return _from_archive(path, read_arrays(Path(file.name)))
+                return _from_archive(path, read_arrays(DiskFile(file.name)))
             file.seek(0)
             array: Array = np.lib.format.read_array(file, allow_pickle=False)
             return array

@@ -1,5 +1,6 @@
 """One reader for each file format. Each gives a Program with its weights."""
 
 from .detect import read_model
+from .paths import Source
 
-__all__ = ["read_model"]
+__all__ = ["Source", "read_model"]

@@ -1,30 +1,31 @@
-"""Finds the model at a path, and tells its format from its content."""
+"""Finds the model among what was given, and tells its format from its content."""
 
+import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core import ModelError, Program
+from .paths import Bytes, DiskFile, MemoryFile, ModelFile, Source
 
-_HEAD_BYTES = 4096
-
-
-def _read_paddle(path: Path) -> Program:
-    from .pdmodel import read_pdmodel
-
-    return read_pdmodel(path)
+HEAD_BYTES = 4096
 
 
-def _read_op_list(path: Path) -> Program:
-    from .op_list import read_op_list
+class Format(NamedTuple):
+    """Where a format's reader is. It is imported only for a model in that format."""
 
-    return read_op_list(path)
+    module: str
+    reader: str
+
+    def read(self, file: ModelFile) -> Program:
+        program: Program = getattr(importlib.import_module(self.module, __package__), self.reader)(file)
+        return program
 
 
-def _read_lite(path: Path) -> Program:
-    from .lite_file import read_lite
-
-    return read_lite(path)
+LITE = Format(".lite_file", "read_lite")
+PROTOBUF = Format(".pdmodel", "read_pdmodel")
+OP_LIST = Format(".op_list", "read_op_list")
 
 
 def _is_paddle_program(head: bytes) -> bool:
@@ -36,56 +37,76 @@ def _is_text(head: bytes) -> bool:
     return bool(head) and b"\x00" not in head
 
 
-def _looks_like_op_list(path: Path) -> bool:
+def _looks_like_op_list(file: ModelFile) -> bool:
     import re
 
-    return bool(re.search(rb'\[\[\s*ops\s*\]\]|"ops"\s*:|^\s*ops\s*=', path.read_bytes(), re.MULTILINE))
+    return bool(re.search(rb'\[\[\s*ops\s*\]\]|"ops"\s*:|^\s*ops\s*=', file.read_bytes(), re.MULTILINE))
 
 
-def _reader_for(path: Path, is_named: bool) -> Callable[[Path], Program] | None:
+def format_of(file: ModelFile, is_named: bool) -> Format | None:
     """`is_named` says that the user pointed at this very file, so any text is taken for an op list."""
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+    head = file.read_bytes(HEAD_BYTES)
     if head.startswith(b"\x89LITE"):
-        return _read_lite
+        return LITE
     if _is_paddle_program(head):
-        return _read_paddle
-    if _is_text(head) and (is_named or _looks_like_op_list(path)):
-        return _read_op_list
+        return PROTOBUF
+    if _is_text(head) and (is_named or _looks_like_op_list(file)):
+        return OP_LIST
     return None
 
 
-def _read_folder(folder: Path) -> Program:
-    files = sorted(path for path in folder.iterdir() if path.is_file())
-    models = [(path, reader) for path in files if (reader := _reader_for(path, is_named=False))]
+def _read_among(files: Sequence[ModelFile], where: str) -> Program:
+    models = [(file, found) for file in files if (found := format_of(file, is_named=False))]
     # What `lite opt` wrote beside its source does not make the folder ambiguous.
-    models = [model for model in models if model[1] is not _read_lite] or models
+    models = [model for model in models if model[1] is not LITE] or models
     if len(models) > 1:
-        names = ", ".join(path.name for path, _ in models)
-        raise ModelError(f"{folder} holds {len(models)} models ({names}); name the file of the one to load")
+        names = ", ".join(file.name for file, _ in models)
+        raise ModelError(f"{where} holds {len(models)} models ({names}); name the file of the one to load")
     if not models:
-        names = ", ".join(path.name for path in files[:8]) + ", ..." * (len(files) > 8)
-        raise ModelError(f"{folder} holds no model that lite can read; it has {names or 'no files'}")
-    path, reader = models[0]
-    return reader(path)
+        names = ", ".join(file.name for file in files[:8]) + ", ..." * (len(files) > 8)
+        raise ModelError(f"{where} holds no model that lite can read; it has {names or 'no files'}")
+    file, found = models[0]
+    return found.read(file)
 
 
-def read_model(source: str | os.PathLike[str]) -> Program:
-    """Reads the model in a folder, or the one whose main file this is."""
-    if not isinstance(source, str | os.PathLike):
-        raise ModelError(f"a model is named by its path, not by {type(source).__name__}")
-    path = Path(source)
+def _read_named(file: ModelFile) -> Program:
+    found = format_of(file, is_named=True)
+    if found is None:
+        what = "is not the main file of a model that lite can read" if file.read_bytes(1) else "is empty"
+        raise ModelError(f"{file} {what}; name a .pdmodel, a __model__, a .lite file, an op list, or a model's folder")
+    return found.read(file)
+
+
+def _read_path(path: Path) -> Program:
     try:
         if path.is_dir():
-            return _read_folder(path)
+            return _read_among([DiskFile(entry) for entry in sorted(path.iterdir()) if entry.is_file()], str(path))
         if not path.is_file():
             raise ModelError(f"{path}: no such file or folder")
-        reader = _reader_for(path, is_named=True)
-        if reader is None:
-            what = "is empty" if path.stat().st_size == 0 else "is not the main file of a model that lite can read"
-            raise ModelError(
-                f"{path} {what}; name a .pdmodel, a __model__, a .lite file, an op list, or a model's folder"
-            )
-        return reader(path)
+        return _read_named(DiskFile(path))
     except OSError as error:
         raise ModelError(f"{error.filename or path}: {error.strerror or error}") from error
+
+
+def _contents(files: Mapping[str, Bytes]) -> dict[str, bytes]:
+    for name, content in files.items():
+        if not isinstance(name, str) or not isinstance(content, bytes | bytearray | memoryview):
+            raise ModelError(f"files in memory are bytes by name, but {name!r} is given as {type(content).__name__}")
+    return {name: bytes(content) for name, content in files.items()}
+
+
+def read_model(source: Source) -> Program:
+    """Reads the model in a folder, the one whose main file this is, or one whose files are in memory."""
+    if isinstance(source, str | os.PathLike):
+        return _read_path(Path(source))
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _read_named(MemoryFile("model", {"model": bytes(source)}))
+    if isinstance(source, tuple | list) and len(source) == 2:
+        return _read_named(MemoryFile("graph", _contents({"graph": source[0], "weights": source[1]}), "weights"))
+    if isinstance(source, Mapping):
+        contents = _contents(source)
+        return _read_among([MemoryFile(name, contents) for name in sorted(contents)], "the mapping")
+    raise ModelError(
+        "a model is given as a path, as bytes, as a (graph, weights) pair of bytes or as bytes by file name, "
+        f"not as {type(source).__name__}"
+    )

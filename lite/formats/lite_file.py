@@ -6,7 +6,6 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..core import Array, InputSpec, Kind, LiteError, ModelError, OpDesc, Progra
 from .atomic import write_atomically
 from .binary import Reader
 from .op_list import check_input_names, read_input, read_op
+from .paths import ModelFile
 from .text import Table
 
 # Like PNG's, so that a transfer that changes line ends or drops the top bit is noticed.
@@ -69,7 +69,7 @@ def write_lite(program: Program, path: str | os.PathLike[str]) -> None:
 class _StoredArray:
     """A weight's data, read and checked each time that it is asked for while the file is open."""
 
-    def __init__(self, file: BinaryIO, path: Path, offset: int, weight: Tensor, checksum: int) -> None:
+    def __init__(self, file: BinaryIO, path: ModelFile, offset: int, weight: Tensor, checksum: int) -> None:
         self._file, self._path, self._offset, self._checksum = file, path, offset, checksum
         self._name, self._shape, self._dtype = weight.name, weight.shape, weight.dtype
 
@@ -112,7 +112,7 @@ def _read_header(reader: Reader) -> Table:
         raise reader.error(f"the file is damaged: {error}") from error
 
 
-def _read_program(file: BinaryIO, path: Path) -> Program:
+def _read_program(file: BinaryIO, path: ModelFile) -> Program:
     reader = Reader(file, str(path))
     root = _read_header(reader)
     root.allow("inputs", "outputs", "ops", "weights")
@@ -141,9 +141,9 @@ def _read_program(file: BinaryIO, path: Path) -> Program:
     return Program(inputs, outputs, ops, weights, is_optimized=True, finish_reading=finish_reading)
 
 
-def read_lite(path: Path) -> Program:
+def read_lite(path: ModelFile) -> Program:
     """The weights stay in the open file until they are asked for, so that each can be packed as it is read."""
-    file = path.open("rb", buffering=0)
+    file = path.open()
     try:
         return _read_program(file, path)
     except BaseException:

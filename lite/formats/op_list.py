@@ -1,12 +1,11 @@
 """Op lists: a model as TOML or JSON, with its weights in a .npz or .safetensors file beside it."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 
 from ..core import Array, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
-from .paths import file_beside
+from .paths import ModelFile
 from .text import Table, read_toml_or_json
 
 VERSION = 1
@@ -41,13 +40,12 @@ def read_op(table: Table) -> OpDesc:
     return OpDesc(table.text("type"), inputs, outputs, table.table("attrs").values)
 
 
-def read_arrays(path: Path) -> dict[str, Array]:
+def read_arrays(path: ModelFile) -> dict[str, Array]:
     """The arrays of a .npz or .safetensors file."""
-    with path.open("rb") as file:
-        is_zip = file.read(2) == b"PK"
+    is_zip = path.read_bytes(2) == b"PK"
     try:
         if is_zip:
-            with np.load(path, allow_pickle=False) as archive:
+            with path.open() as file, np.load(file, allow_pickle=False) as archive:
                 return {name: np.asarray(archive[name]) for name in archive.files}
         from safetensors.numpy import load
 
@@ -56,7 +54,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
         raise ModelError(f"{path} is not a whole .npz or .safetensors file: {error}") from error
 
 
-def _read_weights(path: Path) -> dict[str, Tensor]:
+def _read_weights(path: ModelFile) -> dict[str, Tensor]:
     arrays = {}
     for name, array in read_arrays(path).items():
         if array.dtype.name not in dtypes.BY_NAME:
@@ -74,7 +72,7 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
     return weights
 
 
-def read_op_list(path: Path) -> Program:
+def read_op_list(path: ModelFile) -> Program:
     root = read_toml_or_json(path, ModelError)
     root.require_version(VERSION)
     root.allow("version", "inputs", "outputs", "weights", "ops")
@@ -83,6 +81,6 @@ def read_op_list(path: Path) -> Program:
     outputs = root.texts("outputs")
     if not outputs:
         raise root.error("outputs is missing or empty; in TOML it must stand above the first [[ops]]")
-    weights = _read_weights(file_beside(path, root.text("weights"))) if "weights" in root.values else {}
+    weights = _read_weights(path.beside(root.text("weights"))) if "weights" in root.values else {}
     check_input_names(root, inputs, weights)
     return Program(inputs, [(name, name) for name in outputs], ops, weights)

@@ -1,13 +1,89 @@
-"""Names from a model file never lead outside the model's folder."""
+"""A model's files, on disk or in memory. Names from a model file never lead outside the model's folder."""
 
+from __future__ import annotations
+
+import io
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO, TypeAlias
 
 from ..core import ModelError
 
+Bytes: TypeAlias = bytes | bytearray | memoryview
+Source: TypeAlias = str | os.PathLike[str] | Bytes | tuple[Bytes, Bytes] | Mapping[str, Bytes]
+"""A model's folder or main file; one file's content; a (graph, weights) pair; or files' contents by name."""
 
-def file_beside(main_file: Path, name: str) -> Path:
-    """The file that a model refers to by `name`."""
-    parts = PurePosixPath(name)
-    if parts.is_absolute() or ".." in parts.parts or "\x00" in name:
-        raise ModelError(f"{main_file} refers to {name!r}, which is not inside its folder")
-    return main_file.parent / parts
+
+class ModelFile(ABC):
+    """A file that may belong to a model. `str` gives its name for messages."""
+
+    name: str
+
+    @abstractmethod
+    def is_file(self) -> bool: ...
+
+    @abstractmethod
+    def open(self) -> BinaryIO:
+        """Opens it to read. The stream can seek."""
+
+    @abstractmethod
+    def _sibling(self, name: str) -> ModelFile: ...
+
+    @property
+    def stem(self) -> str:
+        return os.path.splitext(self.name)[0]
+
+    def read_bytes(self, limit: int = -1) -> bytes:
+        with self.open() as file:
+            return file.read(limit)
+
+    def beside(self, name: str) -> ModelFile:
+        """The file that this one refers to by `name`, which may not exist."""
+        parts = PurePosixPath(name)
+        if parts.is_absolute() or ".." in parts.parts or "\x00" in name:
+            raise ModelError(f"{self} refers to {name!r}, which is not inside its folder")
+        return self._sibling(str(parts))
+
+    def first_beside(self, *names: str) -> ModelFile | None:
+        return next((file for name in names if (file := self.beside(name)).is_file()), None)
+
+
+class DiskFile(ModelFile):
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+        self.name = self._path.name
+
+    def __str__(self) -> str:
+        return str(self._path)
+
+    def is_file(self) -> bool:
+        return os.path.isfile(self._path)
+
+    def open(self) -> BinaryIO:
+        return self._path.open("rb")
+
+    def _sibling(self, name: str) -> ModelFile:
+        return DiskFile(self._path.parent / name)
+
+
+class MemoryFile(ModelFile):
+    """One of `files`. With `other`, every name that it refers to means that file, as in a (graph, weights) pair."""
+
+    def __init__(self, name: str, files: Mapping[str, bytes], other: str | None = None) -> None:
+        self.name, self._files, self._other = name, files, other
+
+    def __str__(self) -> str:
+        return f"{self.name} (in memory)"
+
+    def is_file(self) -> bool:
+        return self.name in self._files
+
+    def open(self) -> BinaryIO:
+        if not self.is_file():
+            raise ModelError(f"{self.name} is needed, but only {', '.join(self._files)} was given")
+        return io.BytesIO(self._files[self.name])
+
+    def _sibling(self, name: str) -> ModelFile:
+        return MemoryFile(self._other or str(PurePosixPath(self.name).parent / name), self._files)

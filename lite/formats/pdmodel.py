@@ -1,6 +1,5 @@
 """Paddle's protobuf models: X.pdmodel with X.pdiparams, and __model__ with __params__ or a file for each parameter."""
 
-from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -12,7 +11,7 @@ from .op_list import MAX_LOD_LEVEL
 from .paddle_params import read_variable
 from .paddle_schema import LOD_TENSOR, SELECTED_ROWS, ProgramMessage
 from .paddle_versions import translate
-from .paths import file_beside
+from .paths import ModelFile
 
 # The field that holds an attribute's value, by AttrType.
 _ATTRIBUTE_FIELDS = (
@@ -39,7 +38,7 @@ def _text(value: str | bytes) -> str:
     return value if isinstance(value, str) else value.decode(errors="replace")
 
 
-def _read_op(message: Any, path: Path) -> OpDesc:
+def _read_op(message: Any, path: ModelFile) -> OpDesc:
     attrs = {}
     for attr in message.attrs:
         if attr.name in MEANINGLESS:
@@ -55,7 +54,7 @@ def _read_op(message: Any, path: Path) -> OpDesc:
     return OpDesc(_text(message.type), inputs, outputs, attrs)
 
 
-def _columns(ops: list[OpDesc], op_type: str, path: Path) -> list[str]:
+def _columns(ops: list[OpDesc], op_type: str, path: ModelFile) -> list[str]:
     """The variables that are fed or fetched, in column order."""
     found = []
     for desc in ops:
@@ -71,7 +70,7 @@ def _tensor_desc(variable: Any) -> Any:
     return variable.type.selected_rows if variable.type.type == SELECTED_ROWS else variable.type.lod_tensor.tensor
 
 
-def _input_spec(name: str, variables: dict[str, Any], path: Path) -> InputSpec:
+def _input_spec(name: str, variables: dict[str, Any], path: ModelFile) -> InputSpec:
     if name not in variables or variables[name].type.type not in _KINDS:
         raise ModelError(f"{path}: input {name!r} is not declared as a tensor")
     variable = variables[name]
@@ -83,14 +82,9 @@ def _input_spec(name: str, variables: dict[str, Any], path: Path) -> InputSpec:
     return InputSpec(name, dtype, tuple(desc.dims) or None, lod_level, _KINDS[variable.type.type])
 
 
-def _combined_parameters(path: Path) -> Path | None:
-    names = [path.with_suffix(".pdiparams").name, "__params__", "params"]
-    return next((path.with_name(name) for name in names if path.with_name(name).is_file()), None)
-
-
-def _read_parameters(file_path: Path, variables: dict[str, Any]) -> dict[str, Tensor]:
+def _read_parameters(file_path: ModelFile, variables: dict[str, Any]) -> dict[str, Tensor]:
     weights = {}
-    with file_path.open("rb") as file:
+    with file_path.open() as file:
         reader = Reader(file, str(file_path))
         for name, variable in variables.items():
             weight = weights[name] = Tensor.weight(name, read_variable(reader, name, _KINDS[variable.type.type]))
@@ -103,21 +97,21 @@ def _read_parameters(file_path: Path, variables: dict[str, Any]) -> dict[str, Te
     return weights
 
 
-def _read_weights(path: Path, parameters: dict[str, Any]) -> dict[str, Tensor]:
+def _read_weights(path: ModelFile, parameters: dict[str, Any]) -> dict[str, Tensor]:
     if not parameters:
         return {}
-    if combined := _combined_parameters(path):
+    if combined := path.first_beside(f"{path.stem}.pdiparams", "__params__", "params"):
         return _read_parameters(combined, dict(sorted(parameters.items())))
     weights: dict[str, Tensor] = {}
     for name, variable in parameters.items():
-        if not file_beside(path, name).is_file():
-            expected = "__params__" if path.name == "__model__" else path.with_suffix(".pdiparams").name
+        if not path.beside(name).is_file():
+            expected = "__params__" if path.name == "__model__" else f"{path.stem}.pdiparams"
             raise ModelError(f"{path} needs its weights beside it, but neither {expected} nor a file {name!r} is there")
-        weights |= _read_parameters(file_beside(path, name), {name: variable})
+        weights |= _read_parameters(path.beside(name), {name: variable})
     return weights
 
 
-def read_pdmodel(path: Path) -> Program:
+def read_pdmodel(path: ModelFile) -> Program:
     try:
         message = ProgramMessage.FromString(path.read_bytes())
     except DecodeError as error:

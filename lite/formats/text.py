@@ -11,6 +11,7 @@ import tomli
 
 from ..core import LiteError
 from ..core.errors import suggestion
+from .paths import DiskFile, ModelFile
 
 
 class Table:
@@ -111,10 +112,9 @@ def _parse_toml_or_json(text: str) -> Any:
     return json.loads(text, object_pairs_hook=refuse_repeats)
 
 
-def _read(path: str | os.PathLike[str], parse: Callable[[str], Any], error_class: type[LiteError]) -> Table:
+def _read(path: ModelFile, parse: Callable[[str], Any], error_class: type[LiteError]) -> Table:
     try:
-        with open(os.fspath(path), encoding="utf-8-sig") as file:
-            return Table(parse(file.read()), str(path), error_class)
+        return Table(parse(path.read_bytes().decode("utf-8-sig")), str(path), error_class)
     except OSError as error:
         raise error_class(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -126,8 +126,10 @@ def _read(path: str | os.PathLike[str], parse: Callable[[str], Any], error_class
 
 
 def read_toml(path: str | os.PathLike[str], error_class: type[LiteError]) -> Table:
-    return _read(path, tomli.loads, error_class)
+    if not isinstance(path, str | os.PathLike):
+        raise error_class(f"a file is named by its path, not by {type(path).__name__}")
+    return _read(DiskFile(path), tomli.loads, error_class)
 
 
-def read_toml_or_json(path: str | os.PathLike[str], error_class: type[LiteError]) -> Table:
+def read_toml_or_json(path: ModelFile, error_class: type[LiteError]) -> Table:
     return _read(path, _parse_toml_or_json, error_class)

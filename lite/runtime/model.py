@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core import ConfigError, InputSpec, LiteError, Program
-from ..formats import read_model
+from ..formats import Source, read_model
 from ..passes.prepare import attach_all, prepare
 from ..planner.planner import Planner
 from ..planner.targets import Config, Target
@@ -105,7 +105,7 @@ class Model:
 
 
 def load(
-    source: str | os.PathLike[str],
+    source: Source,
     threads: int | None = None,
     target: str | None = None,
     precision: str = "fp32",
@@ -114,7 +114,8 @@ def load(
 ) -> Model:
     """Opens a model.
 
-    `source` is the model's folder or its main file. `target` defaults to the best that the CPU can run.
+    `source` is the model's folder or its main file. A model in memory is given as the bytes of its one file, as a
+    (graph, weights) pair, or as a mapping from file names to bytes. `target` defaults to the best that the CPU can run.
     `optimize=False` skips the graph rewrites. `config` is a TOML file that overlays the built-in targets.
     """
     if precision != "fp32":
@@ -129,7 +130,7 @@ def load(
             program.finish_reading()
 
 
-def optimize(source: str | os.PathLike[str], destination: str | os.PathLike[str]) -> None:
+def optimize(source: Source, destination: str | os.PathLike[str]) -> None:
     """Writes a model, rewritten and with its weights, as one .lite file that loads quickly on any target."""
     from ..formats.lite_file import write_lite
 
