@@ -29,6 +29,10 @@ def _ramp(x: Array, f: Activation) -> Array:
     return result
 
 
+def _softplus(x: Array, threshold: float) -> Array:
+    return np.where(x > threshold, x, np.logaddexp(x, 0))
+
+
 # In the order of the enum in kernels_c/kernels/activation.h.
 _FUNCTIONS: dict[str, Callable[[Array, Activation], Any]] = {
     "none": lambda x, f: x,
@@ -47,6 +51,12 @@ _FUNCTIONS: dict[str, Callable[[Array, Activation], Any]] = {
     "sqrt": lambda x, f: np.sqrt(x),
     "abs": lambda x, f: np.abs(x),
     "square": lambda x, f: x * x,
+    "elu": lambda x, f: np.where(x > 0, x, f.offset * np.expm1(f.slope * x)),
+    "softplus": lambda x, f: _softplus(f.slope * x, f.high),
+    "mish": lambda x, f: x * np.tanh(_softplus(x, f.high)),
+    "log": lambda x, f: np.log(x),
+    "rsqrt": lambda x, f: 1 / np.sqrt(x),
+    "reciprocal": lambda x, f: 1 / x,
 }
 _NUMBERS = {kind: number for number, kind in enumerate(_FUNCTIONS)}
 

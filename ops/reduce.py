@@ -96,6 +96,11 @@ class Reduce(Op):
         self.out.store(np.reshape(result, self.out.shape))
 
 
+@register("mean")
+class Mean(Reduce):
+    reduce_all = True
+
+
 @native_kernel("reduce", Reduce)
 def reduce(op: Reduce, tape: TapeBuilder) -> str | None:
     if op.operation not in _OPERATIONS or op.out.dtype != op.x.dtype:

@@ -27,6 +27,22 @@ INLINE vf activate(int kind, const lite_activation *act, vf x) {
         return v_sqrt(x);
     case ACT_ABS:
         return v_abs(x);
+    case ACT_ELU:
+        return v_select(x > 0.f, x, v_expm1(x * act->slope.value) * act->offset.value);
+    case ACT_SOFTPLUS:
+        x *= act->slope.value;
+        return v_select(x > act->high.value, x, v_softplus(x));
+    case ACT_MISH: { /* with e = exp(x), tanh(log(1 + e)) is n / (n + 2), where n = e (e + 2) */
+        vf e = v_exp(v_min(v_set(20), x)), n = e * (e + 2.f), ratio = n / (n + 2.f);
+        /* From 10 on, both sides of the threshold round to x. */
+        return x * (act->high.value < 10 ? v_select(x > act->high.value, v_tanh(x), ratio) : ratio);
+    }
+    case ACT_LOG:
+        return v_log(x);
+    case ACT_RSQRT:
+        return 1.f / v_sqrt(x);
+    case ACT_RECIPROCAL:
+        return 1.f / x;
     default:
         return x * x;
     }
@@ -62,5 +78,11 @@ void activate_block(const lite_activation *act, float *data, ptrdiff_t rows, ptr
         CASE(ACT_SQRT);
         CASE(ACT_ABS);
         CASE(ACT_SQUARE);
+        CASE(ACT_ELU);
+        CASE(ACT_SOFTPLUS);
+        CASE(ACT_MISH);
+        CASE(ACT_LOG);
+        CASE(ACT_RSQRT);
+        CASE(ACT_RECIPROCAL);
     }
 }

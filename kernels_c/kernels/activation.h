@@ -23,6 +23,12 @@ enum {
     ACT_SQRT,
     ACT_ABS,
     ACT_SQUARE,
+    ACT_ELU,      /* x, or offset * (exp(slope * x) - 1) below zero */
+    ACT_SOFTPLUS, /* of slope * x, and the identity above high */
+    ACT_MISH,     /* x * tanh(softplus(x)), with that threshold too */
+    ACT_LOG,
+    ACT_RSQRT,
+    ACT_RECIPROCAL,
 };
 
 typedef struct {

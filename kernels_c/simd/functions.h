@@ -1,4 +1,4 @@
-/* Transcendental functions on vectors. The coefficients are minimax fits; each relative error is under 1e-6. */
+/* Transcendental functions on vectors. The series are Taylor's or minimax fits; each relative error is under 1e-6. */
 #ifndef LITE_FUNCTIONS_H
 #define LITE_FUNCTIONS_H
 
@@ -23,6 +23,30 @@ INLINE vf v_half_exp(vf x) {
 }
 
 INLINE vf v_exp(vf x) { return v_half_exp(v_clamp(x, v_set(-87), v_set(89))) * 2.f; }
+
+INLINE vf v_expm1(vf x) {
+    static const float series[] = {1, 1.f / 2, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720, 1.f / 5040};
+    return v_select(v_abs(x) < 0.5f, x * v_polynomial(x, series, 7), v_exp(x) - 1.f);
+}
+
+/* log(1 + x) for -0.5 <= x <= 1, as 2 atanh(x / (2 + x)). */
+INLINE vf v_log1p_near_zero(vf x) {
+    static const float series[] = {2, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9, 2.f / 11, 2.f / 13};
+    vf ratio = x / (x + 2.f);
+    return ratio * v_polynomial(ratio * ratio, series, 7);
+}
+
+/* Denormals count as 0, as they do everywhere on a tape. */
+INLINE vf v_log(vf x) {
+    /* x is 2^exponent times a number between sqrt(1/2) and sqrt(2). */
+    vi exponent = (vi)((vu)x - (vu)v_set(0.707106781f)) >> 23;
+    vf rest = (vf)((vu)x - ((vu)exponent << 23));
+    vf result = v_fma(__builtin_convertvector(exponent, vf), v_set(0.693147181f), v_log1p_near_zero(rest - 1.f));
+    result = v_select(x < __builtin_inff(), result, x);
+    return v_select(x < 0x1p-126f, v_select(x < 0.f, v_set(__builtin_nanf("")), v_set(-__builtin_inff())), result);
+}
+
+INLINE vf v_softplus(vf x) { return v_max(v_zero(), x) + v_log1p_near_zero(v_exp(-v_abs(x))); }
 
 INLINE vf v_sigmoid(vf x) { return 0.5f / (v_half_exp(v_clamp(-x, v_set(-87), v_set(89))) + 0.5f); }
 

@@ -33,6 +33,9 @@ _ARITHMETIC: dict[str, Callable[[Array, Array], Any]] = {
     "pow": _power,
     "mod": np.mod,
     "floordiv": np.floor_divide,
+    "fmax": np.fmax,
+    "fmin": np.fmin,
+    "heaviside": lambda x, y: np.where(x == 0, y, x > 0),
 }
 
 
@@ -113,6 +116,60 @@ def arithmetic(op: Arithmetic, tape: TapeBuilder) -> str | None:
     x, y = op.aligned_shapes()
     first, second = tape.view(op.x).split_as(x), tape.view(op.y).split_as(y)
     emit_elementwise(tape, op.out, op.operation, first, second, op.activation_words)
+    return None
+
+
+@register("atan2")
+class Atan2(Broadcasting):
+    x = fields.input("X1")
+    y = fields.input("X2")
+
+    def infer_shape_impl(self) -> None:
+        super().infer_shape_impl()
+        if self.x.dtype.kind != "f":
+            self.out.dtype = dtypes.FLOAT64
+
+    def reference(self) -> None:
+        self.out.store(np.arctan2(*self.aligned_arrays(), dtype=self.out.dtype))
+
+
+@register("sum")
+class Sum(Op):
+    """Adds tensors of one shape. Empty ones are left out, as Paddle leaves them."""
+
+    terms = fields.input_list("X")
+    out = fields.output("Out")
+
+    def filled_terms(self) -> list[Tensor]:
+        return [term for term in self.terms if term.size] or self.terms[:1]
+
+    def check_shape(self) -> None:
+        first, *others = self.filled_terms()
+        self.expect_dtype(first, *dtypes.NUMBERS)
+        for term in others:
+            self.expect_dtype(term, first.dtype)
+            self.expect_shape(term, first.shape)
+
+    def infer_shape_impl(self) -> None:
+        first = self.filled_terms()[0]
+        self.out.describe(first.shape, first.dtype, self.terms[0].lod)
+
+    def reference(self) -> None:
+        first, *others = (term.array for term in self.filled_terms())
+        self.out.store(sum(others, first))
+
+
+@native_kernel("elementwise", Sum)
+def add_in_turn(op: Sum, tape: TapeBuilder) -> str | None:
+    if len(op.filled_terms()) < len(op.terms):
+        return "a term is empty"
+    total, *others = map(tape.view, op.terms)
+    for term in others:
+        partial = Tensor("partial sum")
+        partial.describe_like(op.out)
+        emit_elementwise(tape, partial, "add", total, term, NO_ACTIVATION_WORDS)
+        total = tape.view(partial)
+    tape.alias(op.out, total)
     return None
 
 

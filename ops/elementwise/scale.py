@@ -52,6 +52,21 @@ class Scale(ScalarAffine):
         self.out.store(x * scale + bias if self.bias_after_scale else (x + bias) * scale)
 
 
+@register("increment")
+class Increment(ScalarAffine):
+    step = fields.real(1.0)
+
+    def factors(self) -> tuple[float, float]:
+        return 1, self.step
+
+    def check_shape(self) -> None:
+        self.expect_dtype(self.x, *dtypes.NUMBERS)
+        self.expect_size(self.x, 1)
+
+    def reference(self) -> None:
+        self.out.store(self.x.array + np.array(self.step).astype(self.x.dtype))
+
+
 @register("dropout")
 class Dropout(ScalarAffine):
     """At inference it drops nothing, and at most makes up for what training dropped."""

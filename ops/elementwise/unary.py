@@ -14,6 +14,11 @@ from .native import emit_elementwise
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
+
+def _inverse(number: float) -> float:
+    return 1 / number if number else math.inf
+
+
 # Those that C has, alone and in epilogues.
 _ACTIVATIONS: dict[str, tuple[dict[str, float], Callable[..., Activation]]] = {
     "relu": ({}, lambda: RELU),
@@ -23,7 +28,7 @@ _ACTIVATIONS: dict[str, tuple[dict[str, float], Callable[..., Activation]]] = {
     "hard_sigmoid": ({"slope": 0.2, "offset": 0.5}, lambda slope, offset: Activation("ramp", slope, offset, 0, 1)),
     "hard_swish": (
         {"threshold": 6, "scale": 6, "offset": 3},
-        lambda threshold, scale, offset: Activation("gate", 1, offset, 0, threshold, 1 / scale if scale else math.inf),
+        lambda threshold, scale, offset: Activation("gate", 1, offset, 0, threshold, _inverse(scale)),
     ),
     "swish": ({"beta": 1}, lambda beta: Activation("swish", beta)),
     "silu": ({}, lambda: Activation("swish")),
@@ -35,16 +40,70 @@ _ACTIVATIONS: dict[str, tuple[dict[str, float], Callable[..., Activation]]] = {
     "sqrt": ({}, lambda: Activation("sqrt")),
     "abs": ({}, lambda: Activation("abs")),
     "square": ({}, lambda: Activation("square")),
+    "relu_clipped": ({"Relu_clipped_coef": 6}, lambda high: Activation("clamp", low=0, high=high)),
+    "elu": ({"alpha": 1}, lambda alpha: Activation("elu", offset=alpha)),
+    "celu": ({"alpha": 1}, lambda alpha: Activation("elu", _inverse(alpha), alpha)),
+    "selu": (
+        {"scale": 1.0507009873554805, "alpha": 1.6732632423543772},
+        lambda scale, alpha: Activation("elu", offset=alpha, scale=scale),
+    ),
+    "softplus": (
+        {"beta": 1, "threshold": 20},
+        lambda beta, threshold: Activation("softplus", beta, high=threshold, scale=_inverse(beta)),
+    ),
+    "mish": ({"threshold": 20}, lambda threshold: Activation("mish", high=threshold)),
+    "log": ({}, lambda: Activation("log")),
+    "rsqrt": ({}, lambda: Activation("rsqrt")),
+    "reciprocal": ({}, lambda: Activation("reciprocal")),
 }
+
+
+def _round(x: Array, decimals: float, halves_to_even: float) -> Any:
+    """Halves go away from zero before Paddle 3, and to the even neighbour since."""
+    if x.dtype.kind != "f":
+        return x
+    factor = x.dtype.type(10) ** x.dtype.type(decimals)
+    scaled, whole = x * factor, np.trunc(x * factor)
+    return (np.rint(scaled) if halves_to_even else whole + np.sign(scaled) * (np.abs(scaled - whole) >= 0.5)) / factor
+
+
+def _logit(x: Array, eps: float) -> Any:
+    inside = np.clip(x, eps, 1 - eps) if eps else x
+    return np.log(inside / (1 - inside))
+
+
+def _log_sigmoid(x: Array) -> Any:
+    """In Paddle's form, which gives NaN at minus infinity."""
+    peak = np.maximum(-x, 0)
+    return -peak - np.log(np.exp(-peak) + np.exp(-x - peak))
+
+
+def _unless_whole(function: Callable[[Array], Any]) -> Callable[[Array], Any]:
+    return lambda x: function(x) if x.dtype.kind == "f" else x
+
 
 # Those that only NumPy has.
 _FUNCTIONS: dict[str, tuple[dict[str, float], Callable[..., Any]]] = {
-    "log1p": ({}, np.log1p),
-    "sin": ({}, np.sin),
+    **{name: ({}, getattr(np, name)) for name in ("sin", "cos", "tan", "sinh", "cosh", "expm1", "log1p", "negative")},
+    **{f"a{name}": ({}, getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: ({}, _unless_whole(getattr(np, name))) for name in ("floor", "ceil", "trunc")},
+    # Models take the floor of these, so they must be exact at powers of the base, as a scaled `log` is not.
+    "log2": ({}, np.log2),
+    "log10": ({}, lambda x: np.log10(x.astype(np.float64))),
+    "round": ({"decimals": 0, "halves_to_even": False}, _round),
+    "sign": ({}, lambda x: (x > 0).astype(x.dtype) - (x < 0)),
+    "logit": ({"eps": 1e-6}, _logit),
+    "logsigmoid": ({}, _log_sigmoid),
     "softsign": ({}, lambda x: x / (1 + np.abs(x))),
+    "soft_relu": ({"threshold": 40}, lambda x, threshold: np.log1p(np.exp(np.clip(x, -threshold, threshold)))),
+    "stanh": ({"scale_a": 0.67, "scale_b": 1.7159}, lambda x, a, b: b * np.tanh(a * x)),
+    "tanh_shrink": ({}, lambda x: x - np.tanh(x)),
+    "hard_shrink": ({"threshold": 0.5}, lambda x, threshold: x * (np.abs(x) > threshold)),
+    "softshrink": ({"lambda": 0.5}, lambda x, margin: x - np.clip(x, -margin, margin)),
+    "thresholded_relu": ({"threshold": 1, "value": 0}, lambda x, threshold, value: np.where(x > threshold, x, value)),
 }
 
-_ALSO_ON_INTEGERS = frozenset({"abs", "square", "relu"})
+_ALSO_ON_INTEGERS = frozenset({"abs", "square", "relu", "negative", "sign", "floor", "ceil", "trunc", "round"})
 
 
 class Unary(Op):

@@ -10,6 +10,8 @@ from lite.ops.epilogue import Activation
 from support import NATIVE_TARGETS, build, noise, op, run_op
 
 LENGTHS = [1, 3, 4, 5, 8, 9, 15, 16, 17, 24, 33, 48, 49, 65, 130]
+FUNCTIONS = ["exp", "sigmoid", "tanh", "erf", "swish", "gelu", "gelu_tanh", "sqrt"]
+FUNCTIONS += ["elu", "softplus", "mish", "log", "rsqrt", "reciprocal"]
 
 
 @pytest.mark.parametrize("length", [*LENGTHS, 7000])
@@ -41,13 +43,14 @@ def test_broadcasting(name, x, y):
 
 
 @pytest.mark.parametrize("target", NATIVE_TARGETS)
-@pytest.mark.parametrize("kind", ["exp", "sigmoid", "tanh", "erf", "swish", "gelu", "gelu_tanh", "sqrt"])
+@pytest.mark.parametrize("kind", FUNCTIONS)
 def test_functions_keep_their_error_bound(kind, target):
     sizes = np.concatenate([np.geomspace(1e-12, 85, 4000), np.linspace(0, 6, 4000), [1e4, 1e30, np.inf, np.nan]])
     feeds = {"x": np.concatenate([sizes, -sizes]).astype(np.float32)}
-    got = build([op("relu", "x", "y", **Activation(kind).as_attrs())], feeds, target=target).run(feeds)["y"]
+    function = Activation(kind, offset=1)
+    got = build([op("relu", "x", "y", **function.as_attrs())], feeds, target=target).run(feeds)["y"]
     with np.errstate(all="ignore"):
-        exact = Activation(kind).apply(feeds["x"].astype(np.float64))
+        exact = function.apply(feeds["x"].astype(np.float64))
         exact[np.abs(exact) > np.finfo(np.float32).max] *= np.inf
     # GELU's tail is a difference of numbers near 1, so there the bound is absolute.
     np.testing.assert_allclose(got, exact, rtol=1e-6, atol=1e-6 if "gelu" in kind else 1e-34)
