@@ -1,10 +1,28 @@
 """Looking rows up by id."""
 
+from math import prod
+
 import numpy as np
 
-from lite.core import Op, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder
+from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
+from lite.planner import TapeBuilder, View
 from lite.planner.builder import WORK_PER_ELEMENT
+
+
+def _range_message(op: Op, table: Tensor, ids: Tensor) -> str:
+    return f"every id in {op.label(ids)} must be from 0 to {table.shape[0] - 1}"
+
+
+def look_up(op: Op, table: Tensor, ids: Tensor, padding_id: int) -> Array:
+    """A matrix with the table's row for each id, and zeros for `padding_id` unless that is -1."""
+    wanted = ids.array.ravel()
+    is_used = np.logical_or(wanted != padding_id, padding_id == -1)
+    used = wanted[is_used]
+    if used.size and not 0 <= used.min() <= used.max() < table.shape[0]:
+        raise op.data_error(f"{_range_message(op, table, ids)}, but they run from {used.min()} to {used.max()}")
+    rows = np.zeros((wanted.size, table.shape[1]), table.dtype)
+    rows[is_used] = table.array[used]
+    return rows
 
 
 @register("lookup_table", "lookup_table_v2")
@@ -30,28 +48,32 @@ class LookupTable(Op):
         leading = self.ids.shape[:-1] if self.type == "lookup_table" else self.ids.shape
         self.out.describe((*leading, self.table.shape[1]), self.table.dtype, self.ids.lod)
 
-    def range_message(self) -> str:
-        return f"every id in {self.label(self.ids)} must be from 0 to {self.table.shape[0] - 1}"
-
     def reference(self) -> None:
-        ids = self.ids.array.reshape(self.out.shape[:-1])
-        is_used = np.logical_or(ids != self.padding_idx, self.padding_idx == -1)
-        used = ids[is_used]
-        if used.size and not 0 <= used.min() <= used.max() < self.table.shape[0]:
-            raise self.data_error(f"{self.range_message()}, but they run from {used.min()} to {used.max()}")
-        result = np.zeros(self.out.shape, self.out.dtype)
-        result[is_used] = self.table.array[used]
-        self.out.store(result)
+        self.out.store(look_up(self, self.table, self.ids, self.padding_idx).reshape(self.out.shape))
+
+
+def gather_rows(
+    tape: TapeBuilder,
+    views: tuple[View, View, View],
+    axes: range,
+    failure: str,
+    *,
+    from_end: bool = False,
+    padding_id: int = -1,
+) -> None:
+    """Adds a step that indexes some neighbouring `axes` of a table. The views are dense: the table, ids and out.
+
+    Each run of `len(axes)` ids picks one entry. With `from_end`, a negative id counts from the end of its axis.
+    """
+    table, ids, out = views
+    outer, row_bytes = prod(table.shape[: axes.start]), prod(table.shape[axes.stop :]) * table.itemsize
+    words = (outer, prod(ids.shape) // len(axes), ids.itemsize, row_bytes, padding_id, from_end, len(axes))
+    sizes = table.shape[axes.start : axes.stop]
+    tape.call("gather", views, (*words, *sizes), work=prod(out.shape) * WORK_PER_ELEMENT, failure=failure)
 
 
 @native_kernel("rows", LookupTable, dtypes=())
 def lookup(op: LookupTable, tape: TapeBuilder) -> str | None:
-    rows, width = op.table.shape
-    tape.call(
-        "embedding",
-        (tape.dense(op.table), tape.dense(op.ids), tape.output(op.out)),
-        (op.ids.size, op.ids.dtype.itemsize, rows, width * op.table.dtype.itemsize, op.padding_idx),
-        work=op.out.size * WORK_PER_ELEMENT,
-        failure=op.range_message(),
-    )
+    views = tape.dense(op.table), tape.dense(op.ids), tape.output(op.out)
+    gather_rows(tape, views, range(1), _range_message(op, op.table, op.ids), padding_id=op.padding_idx)
     return None

@@ -10,7 +10,7 @@ from .binary import Reader
 from .op_list import MAX_LOD_LEVEL
 from .paddle_params import read_variable
 from .paddle_schema import LOD_TENSOR, SELECTED_ROWS, ProgramMessage
-from .paddle_versions import translate
+from .paddle_versions import reproduce_faults, translate
 from .paths import ModelFile
 
 # The field that holds an attribute's value, by AttrType.
@@ -116,7 +116,7 @@ def read_pdmodel(path: ModelFile) -> Program:
         message = ProgramMessage.FromString(path.read_bytes())
     except DecodeError as error:
         raise ModelError(f"{path} is truncated or damaged: {error}") from error
-    block = message.blocks[0]
+    block, version = message.blocks[0], message.version.version
     variables = {_text(variable.name): variable for variable in block.vars}
     ops = [_read_op(op, path) for op in block.ops]
     outputs = _columns(ops, "fetch", path)
@@ -130,7 +130,7 @@ def read_pdmodel(path: ModelFile) -> Program:
     return Program(
         inputs,
         [(name, name) for name in outputs],
-        [translate(desc, message.version.version) for desc in ops if desc.type not in ("feed", "fetch")],
+        [reproduce_faults(translate(desc, version), version) for desc in ops if desc.type not in ("feed", "fetch")],
         weights,
         {name: Kind.SELECTED_ROWS for name, var in variables.items() if var.type.type == SELECTED_ROWS},
     )

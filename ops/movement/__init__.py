@@ -1,5 +1,5 @@
 """Ops that move elements without computing on them. On a tape, most only describe another view of their input."""
 
-from . import concat, pad, reshape, slice, transpose
+from . import concat, pad, repeat, reshape, slice, transpose
 
-__all__ = ["concat", "pad", "reshape", "slice", "transpose"]
+__all__ = ["concat", "pad", "repeat", "reshape", "slice", "transpose"]

@@ -78,6 +78,8 @@ class Split(Op):
     axis = fields.integer(0)
     num = fields.integer(0, low=0)
     sections = fields.integers(())
+    cuts_flat = fields.flag(False)
+    """lite's own: the parts get their shapes but consecutive runs of X, as Paddle gives them for a negative axis."""
 
     def infer_shape_impl(self) -> None:
         shape = self.x.shape
@@ -96,13 +98,84 @@ class Split(Op):
             part.describe((*shape[:axis], size, *shape[axis + 1 :]), self.x.dtype, self.x.lod if axis else ())
 
     def reference(self) -> None:
-        for part, data in zip(self.parts, np.split(self.x.array, self.starts[1:-1], self.along)):
-            part.store(data)
+        if self.cuts_flat:
+            pieces = np.split(self.x.array.ravel(), list(accumulate(part.size for part in self.parts[:-1])))
+        else:
+            pieces = np.split(self.x.array, self.starts[1:-1], self.along)
+        for part, data in zip(self.parts, pieces):
+            part.store(data.reshape(part.shape))
 
 
-@native_kernel("view", Split, dtypes=())
+@native_kernel("view", Split, dtypes=(), rules_out=lambda op: "it cuts flat runs" if op.cuts_flat else None)
 def split(op: Split, tape: TapeBuilder) -> str | None:
     source = tape.view(op.x)
     for part, start in zip(op.parts, op.starts):
         tape.alias(part, source.sliced(op.along, start, part.shape[op.along]))
+    return None
+
+
+@register("stack")
+class Stack(Op):
+    parts = fields.input_list("X")
+    out = fields.output("Y")
+    axis = fields.integer(0)
+
+    def check_shape(self) -> None:
+        for part in self.parts:
+            self.expect_dtype(part, self.parts[0].dtype)
+            self.expect_shape(part, self.parts[0].shape)
+
+    def infer_shape_impl(self) -> None:
+        shape = self.parts[0].shape
+        axis = self.along = self.axis_of(self.axis, len(shape) + 1)
+        self.out.describe((*shape[:axis], len(self.parts), *shape[axis:]), self.parts[0].dtype)
+
+    def reference(self) -> None:
+        self.out.store(np.stack([part.array for part in self.parts], self.along))
+
+
+@native_kernel("copies", Stack, dtypes=())
+def stack(op: Stack, tape: TapeBuilder) -> str | None:
+    out = tape.output(op.out)
+    for index, part in enumerate(op.parts):
+        tape.copy(tape.view(part), out.sliced(op.along, index, 1).split_as(part.shape))
+    return None
+
+
+@register("unbind")
+class Unbind(Op):
+    """One output for each index of an axis."""
+
+    x = fields.input("X")
+    parts = fields.output_list("Out")
+    axis = fields.integer(0)
+
+    def infer_shape_impl(self) -> None:
+        shape = self.x.shape
+        axis = self.along = self.axis_of(self.axis, len(shape))
+        if shape[axis] != len(self.parts):
+            raise self.error(f"cannot split axis {axis} of {self.label(self.x)} into {len(self.parts)} single entries")
+        for part in self.parts:
+            part.describe(shape[:axis] + shape[axis + 1 :], self.x.dtype)
+
+    def reference(self) -> None:
+        for part, data in zip(self.parts, np.moveaxis(self.x.array, self.along, 0)):
+            part.store(data)
+
+
+@register("unstack")
+class Unstack(Unbind):
+    parts = fields.output_list("Y")
+    num = fields.integer(0, low=0)
+
+    def check_shape(self) -> None:
+        if self.num not in (0, len(self.parts)):
+            raise self.model_error(f"attribute num is {self.num}, but there are {len(self.parts)} outputs")
+
+
+@native_kernel("view", Unbind, dtypes=())
+def unbind(op: Unbind, tape: TapeBuilder) -> str | None:
+    source = tape.view(op.x)
+    for index, part in enumerate(op.parts):
+        tape.alias(part, source.sliced(op.along, index, 1).split_as(part.shape))
     return None

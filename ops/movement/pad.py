@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lite.core import Op, fields, native_kernel, register
+from lite.core import Array, Op, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..arguments import integers_from
@@ -23,6 +23,11 @@ class Padding(Op):
         """For every axis, the padding before and after it."""
         raise NotImplementedError
 
+    def pairs(self, paddings: tuple[int, ...], count: int) -> Pads:
+        if len(paddings) != 2 * count:
+            raise self.error(f"paddings must hold {2 * count} values for {self.label(self.x)}, but is {list(paddings)}")
+        return tuple(zip(paddings[::2], paddings[1::2]))
+
     def infer_shape_impl(self) -> None:
         self.pads = self.amounts()
         for size, pad in zip(self.x.shape, self.pads):
@@ -33,14 +38,20 @@ class Padding(Op):
         shape = tuple([size + sum(pad) for size, pad in zip(self.x.shape, self.pads)])
         self.out.describe(shape, self.x.dtype, self.x.lod if shape[:1] == self.x.shape[:1] else ())
 
+    def filling(self) -> Array:
+        with np.errstate(all="ignore"):
+            return np.array([self.value]).astype(self.x.dtype)
+
     def reference(self) -> None:
-        if self.mode == "constant":
-            self.out.store(np.pad(self.x.array, self.pads, constant_values=self.value))
+        if not self.pads:
+            self.out.store(self.x.array)
+        elif self.mode == "constant":
+            self.out.store(np.pad(self.x.array, self.pads, constant_values=self.filling()))
         else:
             self.out.store(np.pad(self.x.array, self.pads, _NUMPY_MODES[self.mode]))
 
 
-@native_kernel("copies", Padding)
+@native_kernel("copies", Padding, dtypes=())
 def pad_by_copies(op: Padding, tape: TapeBuilder) -> str | None:
     """Copies the input into the middle, then fills the borders axis by axis from a constant or from the output."""
     if op.mode == "circular" and any(max(pad) > size for size, pad in zip(op.x.shape, op.pads)):
@@ -50,7 +61,7 @@ def pad_by_copies(op: Padding, tape: TapeBuilder) -> str | None:
     for axis, (size, (before, _)) in enumerate(zip(source.shape, op.pads)):
         regions.append(regions[-1].sliced(axis, before, size))
     tape.copy(source, regions.pop())
-    value = tape.constant(np.array([op.value]).astype(np.float32))
+    value = tape.constant(op.filling())
     for axis, region in reversed(list(enumerate(regions))):
         (before, after), end = op.pads[axis], op.pads[axis][0] + source.shape[axis]
         # For each border: where it starts, its length, and by mode the index and step that it is copied from.
@@ -66,22 +77,51 @@ def pad_by_copies(op: Padding, tape: TapeBuilder) -> str | None:
     return None
 
 
-@register("pad3d")
-class Pad3d(Padding, ImageOp):
-    """`paddings` runs from the last spatial axis to the first: left, right, top, bottom, front, back."""
+@register("pad")
+class Pad(Padding):
+    """`paddings` holds the amounts before and after each axis, from the first axis to the last."""
 
+    paddings = fields.integers()
+    value = fields.real(0.0, name="pad_value")
+    mode = "constant"
+
+    def amounts(self) -> Pads:
+        return self.pairs(self.paddings, self.x.rank)
+
+
+class ImagePadding(Padding, ImageOp):
     paddings_tensor = fields.optional_input("Paddings", decides_shape=True)
     paddings = fields.integers(())
+
+    def spatial_pairs(self, count: int) -> Pads:
+        self.expect_rank(self.x, count + 2)
+        return self.pairs(integers_from(self, self.paddings, self.paddings_tensor), count)
+
+    def on_all_axes(self, spatial: Pads) -> Pads:
+        return ((0, 0), *spatial, (0, 0)) if self.is_channels_last else ((0, 0), (0, 0), *spatial)
+
+
+@register("pad2d")
+class Pad2d(ImagePadding):
+    """`paddings` is top, bottom, left, right."""
+
+    paddings = fields.integers((0, 0, 0, 0))
+    mode = fields.text("constant", ("constant", "reflect", "edge"))
+    value = fields.real(0.0, name="pad_value")
+
+    def amounts(self) -> Pads:
+        return self.on_all_axes(self.spatial_pairs(2))
+
+
+@register("pad3d")
+class Pad3d(ImagePadding):
+    """`paddings` runs from the last spatial axis to the first: left, right, top, bottom, front, back."""
+
     mode = fields.text("constant", ("constant", "reflect", "replicate", "circular"))
     value = fields.real(0.0)
 
     def amounts(self) -> Pads:
-        self.expect_rank(self.x, 5)
-        given = integers_from(self, self.paddings, self.paddings_tensor)
-        if len(given) != 6:
-            raise self.error(f"paddings must hold 6 values, but is {list(given)}")
-        spatial = tuple(zip(given[::2], given[1::2]))[::-1]
-        return ((0, 0), *spatial, (0, 0)) if self.is_channels_last else ((0, 0), (0, 0), *spatial)
+        return self.on_all_axes(self.spatial_pairs(3)[::-1])
 
 
 @register("tril_triu")

@@ -69,12 +69,40 @@ class Slice(Slicing):
         self.out.store(self.x.array[self.index()].reshape(self.out.shape))
 
 
+@register("strided_slice")
+class StridedSlice(Slice):
+    strides_tensor = fields.optional_input("StridesTensor", decides_shape=True)
+    strides_list = fields.input_list("StridesTensorList", required=False, decides_shape=True)
+    strides = fields.integers(())
+    minus_one_is_before_start = fields.flag(False)
+    """lite's own: going backwards, an end of -1 takes in index 0, as it did before Paddle 3."""
+    stops_before_first = fields.flag(False)
+    """lite's own: going backwards, an end that lies before the axis leaves out index 0, as in Paddle 2.6."""
+
+    def bounds(self) -> tuple[Shape, Shape, Shape]:
+        starts, ends, _ = super().bounds()
+        steps = integers_from(self, self.strides, self.strides_tensor, self.strides_list)
+        if len(self.axes) == len(ends) == len(steps):
+            ends = tuple(
+                [end if step > 0 else self._backward_end(axis, end) for axis, end, step in zip(self.axes, ends, steps)]
+            )
+        return starts, ends, steps
+
+    def _backward_end(self, axis: int, end: int) -> int:
+        size = self.x.shape[self.axis_of(axis, self.x.rank)]
+        if end == -1 and self.minus_one_is_before_start:
+            return -size - 1
+        return max(end, -size) if self.stops_before_first else end
+
+
 @native_kernel("view", Slice, dtypes=())
 def slice_view(op: Slice, tape: TapeBuilder) -> str | None:
     view = tape.view(op.x)
     for axis, taken in enumerate(op.ranges):
         if len(taken) != view.shape[axis] or taken.step != 1:
             view = view.sliced(axis, taken.start, len(taken), taken.step)
+    if min(view.strides, default=0) < 0:  # only the copy kernel walks backwards
+        view = tape.copied(view, view.axis_order())
     tape.alias(op.out, view.split_as(op.out.shape))
     return None
 

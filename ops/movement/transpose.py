@@ -16,6 +16,11 @@ class Rearrangement(NamedTuple):
     order: tuple[int, ...]
     shape: Shape
 
+    @staticmethod
+    def by_letters(sizes: dict[str, int], before: str, after: str, shape: Shape) -> "Rearrangement":
+        """Names each part by a letter."""
+        return Rearrangement(tuple([sizes[axis] for axis in before]), tuple(map(before.index, after)), shape)
+
 
 class Rearranging(Op):
     x = fields.input("X")
@@ -78,4 +83,49 @@ class PixelShuffle(Rearranging, ImageOp):
         split = "yxc" if self.channels_inner else "cyx"
         before, after = (f"nhw{split}", "nhywxc") if self.is_channels_last else (f"n{split}hw", "nchywx")
         shape = self.shape_to_format((batch, sizes["c"], height * factor, width * factor))
-        return Rearrangement(tuple(sizes[axis] for axis in before), tuple(map(before.index, after)), shape)
+        return Rearrangement.by_letters(sizes, before, after, shape)
+
+
+@register("pixel_unshuffle")
+class PixelUnshuffle(Rearranging, ImageOp):
+    """Gathers each square of pixels into the channels of one."""
+
+    out: Tensor
+    downscale_factor = fields.integer(1, low=1)
+
+    def check_shape(self) -> None:
+        self.expect_rank(self.x, 4)
+        if any(size % self.downscale_factor for size in self.shape_from_format(self.x.shape)[2:]):
+            raise self.error(f"the height and width of {self.label(self.x)} must divide by {self.downscale_factor}")
+
+    def rearrangement(self) -> Rearrangement:
+        batch, channels, height, width = self.shape_from_format(self.x.shape)
+        factor = self.downscale_factor
+        sizes = {"n": batch, "c": channels, "h": height // factor, "w": width // factor, "y": factor, "x": factor}
+        before, after = ("nhywxc", "nhwcyx") if self.is_channels_last else ("nchywx", "ncyxhw")
+        shape = self.shape_to_format((batch, channels * factor**2, sizes["h"], sizes["w"]))
+        return Rearrangement.by_letters(sizes, before, after, shape)
+
+
+@register("channel_shuffle")
+class ChannelShuffle(Rearranging, ImageOp):
+    """Deals the channels of the groups out in turn."""
+
+    out: Tensor
+    groups = fields.integer(1, low=1)
+
+    def check_shape(self) -> None:
+        self.expect_rank(self.x, 4)
+        if self.shape_from_format(self.x.shape)[1] % self.groups:
+            raise self.error(f"the channels of {self.label(self.x)} must be a multiple of {self.groups}")
+
+    def rearrangement(self) -> Rearrangement:
+        batch, channels, height, width = self.shape_from_format(self.x.shape)
+        sizes = {"n": batch, "g": self.groups, "c": channels // self.groups, "h": height, "w": width}
+        before, after = ("nhwgc", "nhwcg") if self.is_channels_last else ("ngchw", "ncghw")
+        return Rearrangement.by_letters(sizes, before, after, self.x.shape)
+
+
+@register("shuffle_channel")
+class ShuffleChannel(ChannelShuffle):
+    groups = fields.integer(1, name="group", low=1)

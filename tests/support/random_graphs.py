@@ -219,5 +219,7 @@ def check_random_graph(seed, targets, guarded=True):
             got = outputs_of(model, feeds) if guarded else model.run(feeds)
             for name, wanted in expected.items():
                 assert got[name].shape == wanted.shape, f"seed {seed} on {target}: {name}"
-                error = np.linalg.norm(got[name] - wanted) / max(np.linalg.norm(wanted), 0.05 * np.sqrt(wanted.size or 1))
+                error = np.linalg.norm(got[name] - wanted) / max(
+                    np.linalg.norm(wanted), 0.05 * np.sqrt(wanted.size or 1)
+                )
                 assert error < 1e-4, f"seed {seed} on {target}: {name} is off by {error:.2g}"
