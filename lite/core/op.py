@@ -155,6 +155,10 @@ class Op:
         """The input that the one output always equals, if there is such an input."""
         return None
 
+    def awaits_data(self) -> bool:
+        """Whether, with these inputs, it needs values that are unknown while planning to describe its outputs."""
+        return False
+
     def advise(self, tape: TapeBuilder) -> None:
         """Says where the op would like its inputs to lie, after shapes are inferred and before any step is added."""
 

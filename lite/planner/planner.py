@@ -53,6 +53,8 @@ class Planner:
             any_empty = self._has_empty_weights or any(0 in tensor.shape for tensor in stretch.inputs)
             for op in stretch.ops:
                 op.check_shape()
+                if op.awaits_data():
+                    return frozenset([op])
                 any_empty |= op.infer_shape_afresh()
                 if op in stretch.folded:
                     op.run_reference()

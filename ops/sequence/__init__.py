@@ -1,5 +1,5 @@
-"""Ops on the sequences that a LoD describes."""
+"""Ops on the sequences that a LoD describes, and on their padded forms."""
 
-from . import lod, pool
+from . import beam, erase, lod, pool, rows, viterbi, windows
 
-__all__ = ["lod", "pool"]
+__all__ = ["beam", "erase", "lod", "pool", "rows", "viterbi", "windows"]

@@ -31,6 +31,16 @@ def bounds_by_row(offsets: Sequence[int]) -> tuple[Array, Array]:
     return bounds[:-1].repeat(lengths), bounds[1:].repeat(lengths)
 
 
+def expect_same_batch(op: Op, tensors: Sequence[Tensor], level: int = -1) -> None:
+    """All must have a LoD, with the same number of sequences at this level."""
+    counts = [len(op.expect_lod(tensor, level)) - 1 for tensor in tensors]
+    for tensor, count in zip(tensors, counts):
+        if count != counts[0]:
+            raise op.error(
+                f"{op.label(tensor)} must have {counts[0]} sequences like {op.label(tensors[0])}, not {count}"
+            )
+
+
 class Batch(NamedTuple):
     """Sequences that a LoD level cuts, or that are padded to one length. In C it is a `lite_sequences`."""
 

@@ -7,8 +7,13 @@ import numpy as np
 from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
-from ..epilogue import NO_ACTIVATION_WORDS
-from ..linear.native import emit_linear
+from ..elementwise.native import emit_elementwise
+from ..embedding import LookupTable, lookup
+from ..epilogue import NO_ACTIVATION_WORDS, Activation
+from ..gemm import blocking
+from ..linear.native import emit_linear, emit_product
+from ..sequence.batch import even_offsets, expect_same_batch, ranges
+from ..sequence.rows import ZERO_ROW, RowGather, emit_gather, padded_rows, reversed_rows
 from ..softmax import Softmax
 
 
@@ -24,32 +29,21 @@ def equal_sequences(op: Op, tensor: Tensor) -> tuple[int, int]:
     return len(offsets) - 1, offsets[1]
 
 
-def even_offsets(count: int, length: int) -> tuple[int, ...]:
-    return tuple(index * length for index in range(count + 1))
-
-
-def rows_in(starts: tuple[int, ...], offsets: tuple[int, ...]) -> Array:
-    """Where each row of the sequences `offsets` lies, if they begin at `starts` instead."""
-    moves = np.subtract(starts[: len(offsets) - 1], offsets[:-1])
-    rows: Array = np.arange(offsets[-1]) + np.repeat(moves, np.diff(offsets))
-    return rows
-
-
-@register("search_seq_fc")
-class SearchSeqFc(Op):
-    """Out = X W', plus b when `has_bias` is set."""
+class SearchLinear(Op):
+    """Out = X W', plus any bias."""
 
     x = fields.input("X")
     weights = fields.input("W")
     bias = fields.optional_input("b")
     out = fields.output("Out")
     out_size = fields.integer(low=1)
-    has_bias = fields.flag(False)
+
+    def used_bias(self) -> Tensor | None:
+        return self.bias
 
     def check_shape(self) -> None:
         self.expect_rank(self.x, 2)
         self.expect_rank(self.weights, 2)
-        self.expect_lod(self.x, 0)
         self.expect_dtype(self.x, *dtypes.FLOATS)
         self.expect_dtype(self.weights, self.x.dtype)
         if self.weights.shape != (self.out_size, self.x.shape[1]):
@@ -57,29 +51,50 @@ class SearchSeqFc(Op):
                 f"{self.label(self.weights)} must have out_size ({self.out_size}) rows, "
                 f"and as many columns as {self.label(self.x)}"
             )
-        if self.has_bias:
-            if self.bias is None:
-                raise self.model_error("has_bias is set, but input b is missing")
-            self.expect_shape(self.bias, (self.out_size,))
-            self.expect_dtype(self.bias, self.x.dtype)
-
-    def infer_shape_impl(self) -> None:
-        self.out.describe((self.x.shape[0], self.out_size), self.x.dtype, self.x.lod)
+        self.expect_shape(self.used_bias(), (self.out_size,))
+        self.expect_dtype(self.used_bias(), self.x.dtype)
 
     def reference(self) -> None:
-        result = self.x.array @ self.weights.array.T
-        self.out.store(result + self.bias.array if self.has_bias and self.bias is not None else result)
+        result, bias = self.x.array @ self.weights.array.T, self.used_bias()
+        self.out.store(result if bias is None else result + bias.array)
 
 
-@native_kernel("gemm", SearchSeqFc)
-def search_seq_fc(op: SearchSeqFc, tape: TapeBuilder) -> str | None:
-    ending = (None, tape.optional(op.bias if op.has_bias else None), NO_ACTIVATION_WORDS)
+@native_kernel("gemm", SearchLinear)
+def search_linear(op: SearchLinear, tape: TapeBuilder) -> str | None:
+    ending = (None, tape.optional(op.used_bias()), NO_ACTIVATION_WORDS)
     emit_linear(tape, tape.output(op.out), tape.view(op.x), op.weights, op.x.shape[1], True, ending)
     return None
 
 
+@register("search_fc")
+class SearchFc(SearchLinear):
+    """It drops the LoD."""
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe((self.x.shape[0], self.out_size), self.x.dtype)
+
+
+@register("search_seq_fc")
+class SearchSeqFc(SearchLinear):
+    """It needs a LoD and keeps it, and adds b only when `has_bias` is set."""
+
+    has_bias = fields.flag(False)
+
+    def used_bias(self) -> Tensor | None:
+        return self.bias if self.has_bias else None
+
+    def check_shape(self) -> None:
+        super().check_shape()
+        self.expect_lod(self.x, 0)
+        if self.has_bias and self.bias is None:
+            raise self.model_error("has_bias is set, but input b is missing")
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe((self.x.shape[0], self.out_size), self.x.dtype, self.x.lod)
+
+
 @register("search_group_padding")
-class SearchGroupPadding(Op):
+class SearchGroupPadding(RowGather):
     """Pads sequences with zeros to the longest. Out_padding is `pad_id` in those rows; Out_new keeps the old LoD."""
 
     x = fields.input("X")
@@ -100,17 +115,16 @@ class SearchGroupPadding(Op):
         self.original.describe((offsets[-1], 1), self.x.dtype, (offsets,))
         self.padding.describe((even[-1], 1), self.x.dtype, (even,))
 
-    def reference(self) -> None:
-        rows = rows_in(self.padded.lod[0], self.x.lod[0])
-        padded, padding = np.zeros(self.padded.shape, self.x.dtype), np.full(self.padding.shape, self.pad_id)
-        padded[rows], padding[rows] = self.x.array, 0
-        self.padded.store(padded)
-        self.original.store(np.zeros(self.original.shape))
-        self.padding.store(padding)
+    def rows(self) -> Array:
+        return padded_rows(self.x.lod[0], self.padded.lod[0][1], ZERO_ROW)
+
+    def known_outputs(self) -> list[tuple[Tensor, Array]]:
+        padding = np.where(self.rows().reshape(-1, 1) == ZERO_ROW, self.pad_id, 0)
+        return [(self.original, np.zeros(self.original.shape)), (self.padding, padding)]
 
 
 @register("search_seq_depadding")
-class SearchSeqDepadding(Op):
+class SearchSeqDepadding(RowGather):
     """Cuts each sequence of Pad back to its length in Src."""
 
     padded = fields.input("Pad")
@@ -126,8 +140,9 @@ class SearchSeqDepadding(Op):
     def infer_shape_impl(self) -> None:
         self.out.describe((self.source.shape[0], self.padded.shape[1]), self.padded.dtype, self.source.lod[:1])
 
-    def reference(self) -> None:
-        self.out.store(self.padded.array[rows_in(self.padded.lod[0], self.source.lod[0])])
+    def rows(self) -> Array:
+        lengths = np.diff(self.source.lod[0])
+        return ranges(self.padded.lod[0][: len(lengths)], lengths)
 
 
 @register("search_aligned_mat_mul")
@@ -161,6 +176,75 @@ class SearchAlignedMatMul(Op):
         x, y = (tensor.array.reshape(shape) for tensor, shape in zip(self.inputs, self.stacks))
         product = (x.swapaxes(1, 2) if self.transposes_x else x) @ (y.swapaxes(1, 2) if self.transposes_y else y)
         self.out.store((product * self.alpha).reshape(self.out.shape))
+
+
+@native_kernel("gemm", SearchAlignedMatMul)
+def search_aligned_mat_mul(op: SearchAlignedMatMul, tape: TapeBuilder) -> str | None:
+    x, y = (tape.dense(tensor).split_as((1, *shape)) for tensor, shape in zip((op.x, op.y), op.stacks))
+    x = tape.dense(x.permuted((0, 1, 3, 2))) if op.transposes_x else x
+    y = y.permuted((0, 1, 3, 2)) if op.transposes_y else y
+    out = tape.output(op.out).split_as((*x.shape[:3], y.shape[3]))
+    scaling = Activation().followed_by(op.alpha, 0).words()
+    emit_product(tape, out, x, y, False, blocking(tape, *y.shape[2:]), (None, None, scaling))
+    return None
+
+
+@register("sequence_arithmetic", "search_seq_arithmetic")
+class SequenceArithmetic(Op):
+    """Adds, subtracts or multiplies (`op_type` 1, 2 or 3) each pair of sequences. Where Y's has ended, X's is kept."""
+
+    x = fields.input("X")
+    y = fields.input("Y")
+    out = fields.output("Out")
+    operation = fields.integer(1, name="op_type", low=1, high=3)
+
+    def check_shape(self) -> None:
+        self.expect_dtype(self.x, *dtypes.FLOATS)
+        self.expect_dtype(self.y, self.x.dtype)
+        expect_same_batch(self, self.inputs, 0)
+        self.expect_shape(self.y, (self.y.shape[0], *self.x.shape[1:]))
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe_like(self.x)
+
+    def reference(self) -> None:
+        shared = np.minimum(np.diff(self.x.lod[0]), np.diff(self.y.lod[0]))
+        x_rows, y_rows = (ranges(tensor.lod[0][:-1], shared) for tensor in (self.x, self.y))
+        result, operation = self.x.array.copy(), (np.add, np.subtract, np.multiply)[self.operation - 1]
+        result[x_rows] = operation(result[x_rows], self.y.array[y_rows])
+        self.out.store(result)
+
+
+@native_kernel("elementwise", SequenceArithmetic)
+def sequence_arithmetic(op: SequenceArithmetic, tape: TapeBuilder) -> str | None:
+    if op.x.lod[0] != op.y.lod[0]:
+        return "its sequences differ in length"
+    operation = ("add", "sub", "mul")[op.operation - 1]
+    emit_elementwise(tape, op.out, operation, tape.view(op.x), tape.view(op.y), NO_ACTIVATION_WORDS)
+    return None
+
+
+@register("sequence_reverse_embedding")
+class SequenceReverseEmbedding(LookupTable):
+    """lookup_table, then sequence_reverse."""
+
+    def check_shape(self) -> None:
+        super().check_shape()
+        self.expect_shape(self.ids, (self.expect_lod(self.ids)[-1], 1))
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe((self.ids.shape[0], self.table.shape[1]), self.table.dtype, self.ids.lod)
+
+    def reference(self) -> None:
+        super().reference()
+        self.out.store(self.out.array[reversed_rows(self.ids.lod[-1])])
+
+
+@native_kernel("rows", SequenceReverseEmbedding, dtypes=())
+def reversed_lookup(op: SequenceReverseEmbedding, tape: TapeBuilder) -> str | None:
+    lookup(op, tape)
+    emit_gather(tape, [tape.view(op.out)], reversed_rows(op.ids.lod[-1]), tape.output(op.out))
+    return None
 
 
 @register("search_seq_softmax")
