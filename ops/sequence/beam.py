@@ -1,5 +1,6 @@
 """Beam search: one step of it, and tracing the steps back into sentences."""
 
+from bisect import insort
 from itertools import pairwise
 from math import prod
 
@@ -65,10 +66,13 @@ class BeamSearch(Op):
         if len(offered) > self.beam_size:
             bar = -np.partition(-flat[offered], self.beam_size - 1)[self.beam_size - 1]
             offered = offered[~(flat[offered] < bar)]
-        prefixes = offered // scores.shape[1]
-        ranked = offered[np.lexsort((-prefixes, -flat[offered]))]
-        best = ranked[: self.beam_size]
-        best = best[np.argsort(best // scores.shape[1], kind="stable")]
+        beam: list[tuple[tuple[float, int], int]] = []
+        for index in offered.tolist():
+            rank = (-flat[index], -(index // scores.shape[1]))
+            if len(beam) < self.beam_size or rank <= beam[-1][0]:
+                del beam[self.beam_size - 1 :]
+                insort(beam, (rank, index))
+        best = np.array([index for _, index in sorted(beam, key=lambda entry: -entry[0][1])], np.int64)
         return best[:0] if has_ended[best // scores.shape[1]].all() else best
 
     def reference(self) -> None:

@@ -8,13 +8,14 @@ import numpy as np
 from lite.core import Array, Op, Shape, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
+from ..embedding import gather_rows
 from .batch import Batch, bounds_by_row, expect_same_batch, offsets_of, ranges
 
 ZERO_ROW = -2
-"""Stands for a row of zeros among row numbers. The embedding kernel takes -1 to mean that there is no such number."""
+"""Stands for a row of zeros among row numbers. The gather kernel takes -1 to mean that there is no such number."""
 
 
-def gather_rows(parts: Sequence[Array], rows: Array) -> Array:
+def take_rows(parts: Sequence[Array], rows: Array) -> Array:
     """Rows of the parts, numbered through all of them."""
     zeros = np.zeros((-ZERO_ROW, *parts[0].shape[1:]), parts[0].dtype)
     gathered: Array = np.concatenate([*parts, zeros])[rows]
@@ -22,7 +23,7 @@ def gather_rows(parts: Sequence[Array], rows: Array) -> Array:
 
 
 def emit_gather(tape: TapeBuilder, parts: Sequence[View], rows: Array, out: View) -> None:
-    """`gather_rows` on a tape, into a dense view."""
+    """`take_rows` on a tape, into a dense view."""
     if len(parts) == 1:
         table = tape.dense(parts[0])
     else:
@@ -57,7 +58,7 @@ class RowGather(Op):
 
     def reference(self) -> None:
         parts = [np.resize(tensor.array, shape) for tensor, shape in self.sources()]
-        self.outputs[0].store(gather_rows(parts, self.rows()).reshape(self.outputs[0].shape))
+        self.outputs[0].store(take_rows(parts, self.rows()).reshape(self.outputs[0].shape))
         for tensor, data in self.known_outputs():
             tensor.store(data)
 

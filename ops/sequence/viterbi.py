@@ -50,18 +50,11 @@ class Viterbi(Op):
     def emit(self, tape: TapeBuilder, emissions: View, path: View, best: View | None) -> None:
         table = tape.dense(self.transitions)
         moves = table.sliced(0, table.shape[0] - self.tags, self.tags)
-        boundaries = [table.sliced(0, row, 1) for row in self.boundary_rows()] or [None, None]
+        start, stop, *_ = *(table.sliced(0, row, 1) for row in self.boundary_rows()), None, None
+        scores = tape.new(emissions.shape)
         tape.call(
             "viterbi",
-            (
-                tape.dense(emissions),
-                moves,
-                *boundaries,
-                tape.new(emissions.shape),
-                path,
-                best,
-                *self.batch.operands(tape),
-            ),
+            (tape.dense(emissions), moves, start, stop, scores, path, best, *self.batch.operands(tape)),
             (*self.batch.words(), self.tags),
             work=path.nbytes // path.itemsize * self.tags**2 * _WORK_PER_TRANSITION,
             failure=self.batch.range_message(self),

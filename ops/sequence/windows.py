@@ -9,7 +9,7 @@ from lite.planner import TapeBuilder
 from ..epilogue import NO_ACTIVATION_WORDS
 from ..linear.native import emit_linear
 from .batch import bounds_by_row, offsets_of
-from .rows import ZERO_ROW, emit_gather, gather_rows
+from .rows import ZERO_ROW, emit_gather, take_rows
 
 
 @register("sequence_conv")
@@ -57,7 +57,7 @@ class SequenceConv(Op):
         return np.where((rows >= begins) & (rows < ends), rows, outside)
 
     def reference(self) -> None:
-        windows = gather_rows([tensor.array for tensor in self.sources], self.window_rows())
+        windows = take_rows([tensor.array for tensor in self.sources], self.window_rows())
         self.out.store(windows.reshape(self.x.shape[0], self.weights.shape[0]) @ self.weights.array)
 
 
@@ -94,7 +94,7 @@ class SequenceEnumerate(Op):
 
 def patches(padded: Array, window: tuple[int, ...], strides: tuple[int, ...]) -> Array:
     """The windows of a [C, H, W] image as rows, each in the order channel, y, x."""
-    windows = sliding_window_view(padded, window, (1, 2))[:, :: strides[0], :: strides[1]]  # type: ignore[call-overload]
+    windows = sliding_window_view(padded, window, (1, 2))[:, :: strides[0], :: strides[1]]
     rows: Array = windows.transpose(1, 2, 0, 3, 4).reshape(windows.shape[1] * windows.shape[2], -1)
     return rows
 
