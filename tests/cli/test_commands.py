@@ -1,0 +1,98 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lite
+from lite.cli import main
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+DIGITS, TEXT = EXAMPLES / "digits", EXAMPLES / "text_matching"
+SAMPLE = f"image={DIGITS / 'sample.npy'}"
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        assert main(list(map(str, arguments))) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_run_summarises_and_saves(command):
+    printed = command("run", DIGITS, "--input", SAMPLE, "-o", "out.npz")
+    ((name, expected),) = lite.load(DIGITS).run({"image": np.load(DIGITS / "sample.npy")}).items()
+    assert f"{name}: float32 [1, 10]" in printed
+    assert f"at [0, {expected.argmax()}]" in printed
+    np.testing.assert_array_equal(np.load("out.npz")[name], expected)
+
+
+def test_run_takes_a_lod_from_a_file_or_an_option(command):
+    np.save("query.npy", np.load(TEXT / "query.npz")["data"])
+    title = f"title={TEXT / 'title.npz'}"
+    from_option = command("run", TEXT, "-i", "query=query.npy", "--lod", "query=0,4,6", "-i", title)
+    assert from_option == command("run", TEXT, "--input", f"query={TEXT / 'query.npz'}", title)
+    assert "must have a LoD" in command("run", TEXT, "-i", "query=query.npy", title, status=1)
+
+
+def test_run_saves_lods_and_selected_rows(command):
+    inputs = [{"name": "file"}, {"name": "s", "kind": "selected_rows"}]
+    Path("model.json").write_text(json.dumps({"inputs": inputs, "outputs": ["file", "s"], "ops": []}))
+    np.savez("s.npz", rows=[3], height=5, value=[[1.5]])
+    np.save("x.npy", np.ones(2))
+    assert "lod [0 2]" in command("run", ".", "-i", "file=x.npy", "--lod", "file=0,2", "-i", "s=s.npz", "-o", "o.npz")
+    saved = {name: array.tolist() for name, array in np.load("o.npz").items()}
+    assert saved == {"file": [1, 1], "file.lod0": [0, 2], "s.rows": [3], "s.height": 5, "s.value": [[1.5]]}
+
+
+def test_plan_shows_kernels_and_reasons(command):
+    assert "not winograd4: pixels is 16, under" in command("plan", DIGITS)
+    assert "winograd4  listed for conv2d" in command("plan", DIGITS, "--shape", "image=64,1,8,8")
+    assert "calls into C: 0" in command("plan", DIGITS, "--target", "reference")
+
+
+def test_profile_prints_rates_and_writes_a_trace(command):
+    printed = command("profile", DIGITS, "--runs", "2", "--trace", "trace.json")
+    assert all(part in printed for part in ("GMA/s", "of peak", "moved", "100.0%"))
+    assert json.loads(Path("trace.json").read_text())["traceEvents"][0]["args"]["type"] == "conv2d"
+
+
+def test_opt_writes_a_model_that_runs_alike(command):
+    command("opt", DIGITS, "-o", "digits.lite")
+    assert command("run", "digits.lite", "-i", SAMPLE) == command("run", DIGITS, "-i", SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "nowhere"], "nowhere"),
+        (["run", DIGITS], "no value was fed for 'image'"),
+        (["run", DIGITS, "-i", "img=x.npy"], "did you mean 'image'"),
+        (["run", DIGITS, "-i", "image=missing.npy"], "missing.npy: No such file"),
+        (["run", DIGITS, "-i", f"image={DIGITS / 'demo.py'}"], "not a whole .npy file"),
+        (["run", DIGITS, "-i", "image=pickled.npy"], "allow_pickle"),
+        (["run", DIGITS, "-i", SAMPLE, "-i", SAMPLE], "twice"),
+        (["run", DIGITS, "-i", "image=pickled.npy", "-o", "pickled.npy"], "would destroy"),
+        (["run", DIGITS, "-i", SAMPLE, "-o", "no/folder.npz"], "cannot write no/folder.npz"),
+        (["plan", DIGITS, "--target", "gpu"], "unknown target 'gpu'"),
+    ],
+)
+def test_errors_are_one_line(command, arguments, message):
+    np.save("pickled.npy", np.array([{}]))
+    (line,) = command(*arguments, status=1).splitlines()
+    assert line.startswith("lite: error: ")
+    assert message in line
+
+
+def test_the_module_runs_as_a_program(tmp_path):
+    command = [sys.executable, "-m", "lite", "run", "nowhere"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
