@@ -151,11 +151,13 @@ class Weighted(Activated):
                 shape = broadcast_shapes(self, shape, residual.shape)
         self.out.describe(shape, like.dtype, like.lod if shares_lod else ())
 
-    def store_result(self, result: Array) -> None:
+    def store_result(self, result: Array, gate: Tensor | None = None) -> None:
         result = result.reshape(self.result_shape)
         if self.bias is not None:
             trailing = result.ndim - 1 - self.channel_axis % result.ndim
             result = result + self.bias.array.reshape(-1, *[1] * trailing)
+        if gate is not None:
+            result = result * gate.array
         if self.residual is not None:
             result = result + self.residual.array
         self.out.store(self.activation.apply(result))

@@ -28,7 +28,9 @@ def train(images, labels, random):
     optimizer = paddle.optimizer.Adam(schedule, parameters=net.parameters())
     for _ in range(EPOCHS):
         for batch in np.array_split(random.permutation(len(images)), len(images) // BATCH):
-            nn.functional.cross_entropy(net(paddle.to_tensor(images[batch])), paddle.to_tensor(labels[batch])).backward()
+            nn.functional.cross_entropy(
+                net(paddle.to_tensor(images[batch])), paddle.to_tensor(labels[batch])
+            ).backward()
             optimizer.step()
             optimizer.clear_grad()
         schedule.step()

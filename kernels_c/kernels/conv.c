@@ -5,16 +5,39 @@
 typedef struct {
     lite_stage stage; /* `other` is the residual */
     lite_ref weights, bias;
+    lite_ref input_gate, output_gate; /* [batch, channels] factors, which are applied to a copy of the weights */
     int64_t kernel_height, kernel_width, stride_x, pad_left, dilation_y, dilation_x, groups;
     /* The padded copy, in scratch after the offsets. With no rows, the input is read in place. */
     int64_t patch_rows, patch_row_stride, patch_pixel_stride, patch_channel_stride;
-    int64_t workspace; /* where in scratch sparse_gemm may work, or -1 */
+    int64_t gated_weights; /* where in scratch that copy goes, with the bias after it, or -1 */
+    int64_t workspace;     /* where in scratch sparse_gemm may work, or -1 */
     gemm_blocking blocking;
     lite_activation activation;
 } conv_args;
 
 static ptrdiff_t depth_of(const conv_args *args) {
     return args->stage.in.channels / args->groups * args->kernel_height * args->kernel_width;
+}
+
+static void apply_gates(const conv_args *args, const lite_task *task, ptrdiff_t image, gemm_problem *p) {
+    const float *inputs = lite_address(task, args->input_gate), *outputs = lite_address(task, args->output_gate);
+    ptrdiff_t channels = args->stage.in.channels, filters = args->stage.out.channels;
+    float *weights = (float *)(task->scratch + args->gated_weights);
+    float *bias = weights + p->depth * round_up(filters, V_LANES);
+    for (ptrdiff_t first = p->columns.begin; first < p->columns.end; first += args->blocking.panel) {
+        ptrdiff_t width = round_up(smaller(args->blocking.panel, filters - first), V_LANES);
+        for (ptrdiff_t j = 0; j < width; j += V_LANES) {
+            ptrdiff_t column = first + j, lanes = filters - column, at = first * p->depth + j;
+            vf factor = outputs ? v_load_some(outputs + image * filters + column, lanes) : v_set(1);
+            if (p->bias) v_store_some(bias + column, v_load_some(p->bias + column, lanes) * factor, lanes);
+            for (ptrdiff_t k = 0; k < p->depth; k += channels)
+                for (ptrdiff_t c = 0; c < channels; c++, at += width)
+                    v_store(weights + at,
+                            v_load(p->b + at) * (inputs ? factor * inputs[image * channels + c] : factor));
+        }
+    }
+    p->b = weights;
+    p->bias = p->bias ? bias : NULL;
 }
 
 /* Computes `rows` output rows from `at` on, reading the padded copy if there is one. */
@@ -43,6 +66,7 @@ static void multiply_rows(const conv_args *args, const lite_task *task, lite_cur
     for (ptrdiff_t group = groups.begin; group < groups.end; group++) {
         problem.b = weights + group * problem.depth * round_up(filters, V_LANES);
         problem.bias = bias ? bias + group * filters : NULL;
+        if (args->gated_weights >= 0) apply_gates(args, task, at.n, &problem);
         gemm_queue queue;
         gemm_begin(&queue, &problem, rows * stage->out.width);
         lite_cursor row = at;
@@ -106,15 +130,18 @@ static void fill_offsets(const conv_args *args, int32_t *offsets) {
 LITE_KERNEL(conv) {
     const lite_stage *stage = &args->stage;
     lite_cursor at = lite_first_row(stage, task);
-    if (!args->patch_rows) {
+    float *patch = args->patch_rows ? (float *)task->scratch + round_up(depth_of(args), 16) : NULL;
+    if (!patch && args->gated_weights < 0) {
         multiply_rows(args, task, at, at.left, NULL);
         return 0;
     }
-    fill_offsets(args, (int32_t *)task->scratch);
-    float *patch = (float *)task->scratch + round_up(depth_of(args), 16);
-    while (at.left > 0) {
-        ptrdiff_t rows = smaller(args->patch_rows, smaller(at.left, stage->out.height - at.y));
-        fill_patch(args, task, at, rows, patch);
+    if (patch) fill_offsets(args, (int32_t *)task->scratch);
+    while (at.left > 0) { /* within one image at a time */
+        ptrdiff_t rows = smaller(at.left, stage->out.height - at.y);
+        if (patch) {
+            rows = smaller(rows, args->patch_rows);
+            fill_patch(args, task, at, rows, patch);
+        }
         multiply_rows(args, task, at, rows, patch);
         lite_advance(&at, stage, rows);
     }

@@ -100,7 +100,9 @@ def _read_weight(table: Table) -> Tensor:
 
 
 def _read_header(reader: Reader) -> Table:
-    _, version, checksum, length = _PREAMBLE.unpack(reader.take(_PREAMBLE.size))
+    magic, version, checksum, length = _PREAMBLE.unpack(reader.take(_PREAMBLE.size))
+    if magic != MAGIC:
+        raise reader.error("the file is damaged; was it copied as text?")
     if version != VERSION:
         raise reader.error(f"its format version is {version}, but this lite reads {VERSION}; it is newer or damaged")
     header = reader.take(length)

@@ -82,9 +82,18 @@ class Convolution(Windowed, Weighted):
 class Conv2d(Convolution):
     """Filter is [filters, channels / groups, height, width]."""
 
+    input_gate = fields.optional_input("InputGate")
+    output_gate = fields.optional_input("OutputGate")
+    """lite's own: [N, C, 1, 1] factors for the input, and for the result with its bias."""
     follows_relu = fields.flag(False)
     """lite's own hint, which changes no result: the input is likely to hold many zeros."""
     measure_names = ("channels", "filters", "follows_relu", "kernel_size", "pixels")
+
+    def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
+        super().attach_impl(desc, scope)
+        self.is_gated = self.input_gate is not None or self.output_gate is not None
+        if self.is_gated and (self.is_channels_last or self.groups != 1 or self.spatial_rank != 2):
+            raise self.model_error("only a two-dimensional NCHW convolution without groups takes gates")
 
     def check_shape(self) -> None:
         self.check_operands()
@@ -104,9 +113,14 @@ class Conv2d(Convolution):
                 raise self.error(f"{self.label(self.x)} is too small for a kernel of {kernel} with padding {self.pads}")
             shape.append(room // stride + 1)
         self.describe_result(self.shape_to_format(tuple(shape)), self.x)
+        if self.is_gated:
+            for gate, gated in ((self.input_gate, self.x.shape), (self.output_gate, self.result_shape)):
+                self.expect_shape(gate, (*gated[:2], 1, 1))
+                self.expect_dtype(gate, self.x.dtype)
 
     def reference(self) -> None:
-        x = np.pad(self.array_from_format(self.x.array), ((0, 0), (0, 0), *self.pads))
+        x = self.x.array if self.input_gate is None else self.x.array * self.input_gate.array
+        x = np.pad(self.array_from_format(x), ((0, 0), (0, 0), *self.pads))
         batch, filters, *sizes = self.shape_from_format(self.result_shape)
         _, channels, *kernel = self.weights.shape
         weights = self.weights.array.reshape(self.groups, -1, channels, *kernel)
@@ -115,7 +129,7 @@ class Conv2d(Convolution):
             pixels = x[self.window(tap, sizes)].reshape(batch, self.groups, channels, prod(sizes))
             factors = np.ascontiguousarray(weights[(..., *tap)])
             result += factors * pixels if channels == 1 else factors @ pixels
-        self.store_result(self.array_to_format(result.reshape(batch, filters, *sizes)))
+        self.store_result(self.array_to_format(result.reshape(batch, filters, *sizes)), self.output_gate)
 
     def _filter_measures(self) -> dict[str, float]:
         filters, channels, *kernel = self.weights.shape
@@ -129,7 +143,7 @@ class Conv2d(Convolution):
         return self._filter_measures() | {"pixels": prod(self.result_shape) // self.weights.shape[0]}
 
     def channel_count(self) -> int | None:
-        return self.weights.shape[0] if self.weights.rank == self.spatial_rank + 2 else None
+        return self.weights.shape[0] if self.weights.rank == self.spatial_rank + 2 and not self.is_gated else None
 
     def scaled_weights(self, scale: Array) -> Array:
         scaled: Array = self.weights.array * scale.reshape(-1, *[1] * (self.spatial_rank + 1))
@@ -139,7 +153,9 @@ class Conv2d(Convolution):
 Refusal = Callable[[Conv2d], str | None]
 
 
-def conv_kernel(name: str, refusal: Refusal) -> Callable[[Callable[[Conv2d, TapeBuilder], None]], object]:
+def conv_kernel(
+    name: str, refusal: Refusal, takes_gates: bool = False
+) -> Callable[[Callable[[Conv2d, TapeBuilder], None]], object]:
     """Registers a kernel for 2-D convolutions with a constant filter, which `refusal` may object to.
 
     The filter is usually a weight, and the objection then comes at load and not for each shape.
@@ -148,6 +164,8 @@ def conv_kernel(name: str, refusal: Refusal) -> Callable[[Callable[[Conv2d, Tape
     def rules_out(op: Conv2d) -> str | None:
         if op.spatial_rank != 2:
             return "it is not two-dimensional"
+        if op.is_gated and not takes_gates:
+            return "it has a gate"
         return refusal(op) if op.weights.is_weight and op.weights.rank == 4 else None
 
     def add(emit: Callable[[Conv2d, TapeBuilder], None]) -> object:

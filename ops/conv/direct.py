@@ -3,10 +3,12 @@
 from functools import partial
 from typing import NamedTuple
 
-from lite.core import Array
+from lite.core import Array, Tensor
 from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT, spaced
 
+from ..elementwise.native import emit_elementwise
+from ..epilogue import NO_ACTIVATION_WORDS
 from ..gemm import Blocking, blocking, pack_matrices, round_up, sparse_blocking
 from .conv2d import Conv2d, Ending, conv_kernel
 
@@ -26,7 +28,13 @@ class Geometry(NamedTuple):
 
 
 def emit_direct(
-    tape: TapeBuilder, source: View, weights: View, blocks: Blocking, geometry: Geometry, ending: Ending
+    tape: TapeBuilder,
+    source: View,
+    weights: View,
+    blocks: Blocking,
+    geometry: Geometry,
+    ending: Ending,
+    gates: tuple[View | None, View | None] = (None, None),
 ) -> None:
     (kernel_height, kernel_width), (stride_y, stride_x), (dilation_y, dilation_x), top, left, groups = geometry
     batch, filters, height, width = ending.out.shape
@@ -46,18 +54,20 @@ def emit_direct(
         rows = -(-height // -(-height // rows))
         patch = (rows, row_stride, pixel_stride, channel_stride)
         scratch = 4 * (round_up(depth, 16) + ((rows - 1) * stride_y + extent) * row_stride)
-    workspace = -1
+    workspace = gated_weights = -1
+    if gates != (None, None):
+        gated_weights, scratch = scratch, scratch + 4 * round_up(weights.shape[0] + filters, 16)
     if blocks.sparse_depth_block:
         workspace, scratch = scratch, scratch + blocks.workspace_bytes(depth)
     outputs = batch * height * width * filters
     tape.stage(
         "conv",
-        (ending.out, source, ending.residual, weights, ending.bias),
+        (ending.out, source, ending.residual, weights, ending.bias, *gates),
         Window(extent, stride_y, top),
         (
             *(kernel_height, kernel_width, stride_x, left, dilation_y, dilation_x, groups),
             *patch,
-            workspace,
+            *(gated_weights, workspace),
             *blocks,
             *ending.activation,
         ),
@@ -91,7 +101,14 @@ def _emit(op: Conv2d, tape: TapeBuilder, skips_zeros: bool) -> None:
         source = op.input_image(tape, op.x)
     geometry = Geometry(op.weights.shape[2:], op.strides, op.dilations, op.pads[0][0], op.pads[1][0], op.groups)
     ending = op.ending(tape)
-    emit_direct(tape, source, weights, blocks, geometry, ending)
+    gates = tape.optional(op.input_gate), tape.optional(op.output_gate)
+    if gates[0] is not None and ending.out.shape[1] > source.shape[2] * source.shape[3]:
+        # There are more filters than pixels, so the input is the smaller thing to scale.
+        gated = Tensor("gated")
+        gated.describe(source.shape, op.x.dtype)
+        emit_elementwise(tape, gated, "mul", source, gates[0], NO_ACTIVATION_WORDS)
+        source, gates = tape.channels_last(gated), (None, gates[1])
+    emit_direct(tape, source, weights, blocks, geometry, ending, gates)
     op.finish(tape, ending)
 
 
@@ -102,5 +119,5 @@ def _sparse_refusal(op: Conv2d) -> str | None:
     return None if is_read_in_place or channels % _MAX_LANES == 0 else f"its channels are no multiple of {_MAX_LANES}"
 
 
-conv_kernel("direct", lambda op: None)(partial(_emit, skips_zeros=False))
-conv_kernel("sparse", _sparse_refusal)(partial(_emit, skips_zeros=True))
+conv_kernel("direct", lambda op: None, takes_gates=True)(partial(_emit, skips_zeros=False))
+conv_kernel("sparse", _sparse_refusal, takes_gates=True)(partial(_emit, skips_zeros=True))

@@ -145,3 +145,24 @@ def test_a_residual_that_broadcasts_is_added_afterwards():
     for residual in (noise(1, 9, 1, 1), noise(3, 9, 4, 5), noise(2, 1, 1, 1, 5)):
         inputs = {"Input": noise(1, 6, 4, 5), "Filter": noise(9, 6, 1, 1), "ResidualData": residual}
         run_op("conv2d", inputs, ACTIVATIONS[1].as_attrs(), "Output", weights=["Filter"], kernel="direct")
+
+
+@pytest.mark.parametrize("kernel", ["direct", "sparse"])
+@pytest.mark.parametrize(("size", "filters"), [(1, 5), (1, 29), (1, 100), (3, 17)])
+def test_gates(kernel, size, filters):
+    inputs = {
+        "Input": np.maximum(noise(3, 16, 6, 7), 0),
+        "Filter": noise(filters, 16, size, size),
+        "Bias": noise(filters),
+    }
+    for gates in ({"InputGate": noise(3, 16, 1, 1)}, {"OutputGate": noise(3, filters, 1, 1)}):
+        inputs |= gates
+        run_op("conv2d", inputs, {"post_op": "abs"}, "Output", weights=["Filter", "Bias"], kernel=kernel)
+
+
+@pytest.mark.parametrize(("size", "shift"), [(1, 1), (3, 1), (3, 3), (5, 1)])
+@pytest.mark.parametrize("filters", [1, 8, 21])
+def test_tap_sums(size, shift, filters):
+    inputs, attrs = {"X": noise(2, size * size * filters, 3, 2)}, {"kernel_size": size, "shift": shift}
+    plain = run_op("lite_tap_sum", inputs, attrs, kernel="tap_sum")
+    run_op("lite_tap_sum", inputs | {"Addend": plain}, attrs | ACTIVATIONS[filters % 5].as_attrs(), kernel="tap_sum")

@@ -77,9 +77,33 @@ def test_an_empty_batch_gives_an_empty_result():
     ],
 )
 def test_refusals(changed, attrs, message):
-    assert message in refusal("conv2d", {"Input": noise(1, 3, 5, 5), "Filter": noise(4, 3, 3, 3), **changed}, attrs, "Output")
+    assert message in refusal(
+        "conv2d", {"Input": noise(1, 3, 5, 5), "Filter": noise(4, 3, 3, 3), **changed}, attrs, "Output"
+    )
 
 
 def test_an_output_size_that_the_stride_cannot_give_is_refused():
     inputs = {"Input": noise(1, 3, 4, 4), "Filter": noise(3, 2, 2, 2)}
     assert "at least [8, 8]" in refusal("conv2d_transpose", inputs, {"strides": 2, "output_size": [10, 8]}, "Output")
+
+
+def test_gates_scale_the_input_and_the_result():
+    x, filters, bias, before, after = (
+        noise(2, 3, 4, 4),
+        noise(5, 3, 1, 1),
+        noise(5),
+        noise(2, 3, 1, 1),
+        noise(2, 5, 1, 1),
+    )
+    expected = (np.einsum("nchw,fcyx->nfhw", x * before, filters) + bias[:, None, None]) * after
+    inputs = {"Input": x, "Filter": filters, "Bias": bias, "InputGate": before, "OutputGate": after}
+    check_op("conv2d", inputs, {}, expected, "Output")
+    assert "must have shape [2, 3, 1, 1]" in refusal("conv2d", inputs | {"InputGate": after}, {}, "Output")
+
+
+def test_a_tap_sum_finishes_the_convolution_of_an_upsampled_map():
+    x, filters = noise(1, 2, 3, 2), noise(4, 2, 3, 3)
+    expected = by_loops(x.repeat(2, 2).repeat(2, 3), filters, (1, 4, 6, 4), 1, (1, 1), 1, groups=1)
+    products = np.einsum("nchw,fcyx->nyxfhw", x, filters).reshape(1, 36, 3, 2)
+    check_op("lite_tap_sum", {"X": products}, {"kernel_size": 3, "shift": 1}, expected)
+    assert "as large as" in refusal("lite_tap_sum", {"X": products, "Addend": x}, {"kernel_size": 3, "shift": 1})

@@ -20,7 +20,9 @@ def test_hash_is_xxh64(width, dtype):
     for modulus in (1, 100000, int(limits.max)):
         digests = [[[xxhash.xxh64_intdigest(row.tobytes(), seed) % modulus] for seed in range(3)] for row in ids]
         expected = LoDTensor(np.array(digests, dtype), [[0, 2, 5]])
-        check_op("hash", {"X": LoDTensor(ids, [[0, 2, 5]])}, {"num_hash": 3, "mod_by": modulus}, expected, kernel="xxh64")
+        check_op(
+            "hash", {"X": LoDTensor(ids, [[0, 2, 5]])}, {"num_hash": 3, "mod_by": modulus}, expected, kernel="xxh64"
+        )
 
 
 def test_hash_defaults():

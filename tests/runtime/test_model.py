@@ -81,7 +81,9 @@ def test_ids_are_converted_only_when_they_keep_their_values():
 def test_the_caller_owns_each_output(target, optimize):
     feeds = {"x": np.ones((2, 3), np.float32)}
     ops = [op("reshape2", "x", "view", shape=[6]), op("relu", "x", "y"), op("assign", "y", "same")]
-    model = build(ops, feeds, {"w": feeds["x"].copy()}, ["x", "w", "view", "y", "same"], target=target, optimize=optimize)
+    model = build(
+        ops, feeds, {"w": feeds["x"].copy()}, ["x", "w", "view", "y", "same"], target=target, optimize=optimize
+    )
     for _ in range(2):
         for output in model.run(feeds).values():
             assert (output == 1).all()
@@ -94,7 +96,11 @@ def test_a_variable_may_be_written_twice():
     ops = [op("scale", "x", "old", scale=2), op("relu", "x", "x"), op("elementwise_add", {"X": "x", "Y": "w"}, "w")]
     model = build(ops, feeds, {"w": np.ones(2, np.float32)}, ["old", "x", "w"])
     for _ in range(2):
-        assert {name: value.tolist() for name, value in model.run(feeds).items()} == {"old": [-2, 4], "x": [0, 2], "w": [1, 3]}
+        assert {name: value.tolist() for name, value in model.run(feeds).items()} == {
+            "old": [-2, 4],
+            "x": [0, 2],
+            "w": [1, 3],
+        }
 
 
 def test_shapes_may_come_from_values_that_are_fed_or_computed():

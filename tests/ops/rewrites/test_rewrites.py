@@ -79,11 +79,18 @@ CASES = {
         [conv("x", "w1", "a"), op("relu", "a", "b"), norm("b", "y")],
         "conv2d batch_norm",
     ),
-    "a constant along the width": ([conv("x", "w1", "a"), binary("mul", "a", "columns", "y")], "conv2d elementwise_mul"),
+    "a constant along the width": (
+        [conv("x", "w1", "a"), binary("mul", "a", "columns", "y")],
+        "conv2d elementwise_mul",
+    ),
     "residual": ([conv("x", "w1", "a"), binary("add", "x", "a", "b"), op("relu", "b", "y")], "conv2d"),
     "a result added to itself": ([conv("x", "w1", "a"), binary("add", "a", "a", "y")], "conv2d elementwise_add"),
     "linear layer": (
-        [op("matmul_v2", {"X": "x", "Y": "matrix"}, "a"), binary("add", "a", "five", "b", axis=3), op("gelu", "b", "y")],
+        [
+            op("matmul_v2", {"X": "x", "Y": "matrix"}, "a"),
+            binary("add", "a", "five", "b", axis=3),
+            op("gelu", "b", "y"),
+        ],
         "matmul_v2",
     ),
     "shift before an unpadded conv": ([norm("x", "a"), conv("a", "w3", "y")], "conv2d"),
@@ -99,9 +106,41 @@ CASES = {
     "a bottleneck of 1x1": ([conv("x", "squeeze", "a"), conv("a", "excite", "y")], "conv2d conv2d"),
     "mean of a 1x1": ([conv("x", "wide", "a"), mean("a", "y")], "pool2d conv2d"),
     "gate with a shortcut": (
-        [op("tanh", "x", "a"), *GATE, op("sigmoid", "e", "g"), binary("mul", "a", "g", "p"), binary("add", "a", "p", "y")],
+        [
+            op("tanh", "x", "a"),
+            *GATE,
+            op("sigmoid", "e", "g"),
+            binary("mul", "a", "g", "p"),
+            binary("add", "a", "p", "y"),
+        ],
         "tanh pool2d conv2d conv2d elementwise_mul",
     ),
+    "gate before a 1x1": (
+        [op("tanh", "x", "a"), *GATE, binary("mul", "e", "a", "p"), conv("p", "wide", "y")],
+        "tanh pool2d conv2d conv2d conv2d",
+    ),
+    "gate after a widening 1x1": (
+        [
+            conv("x", "squeeze", "n"),
+            op("tanh", "n", "t"),
+            conv("t", "excite", "a"),
+            *GATE,
+            binary("mul", "a", "e", "y"),
+        ],
+        "conv2d pool2d conv2d conv2d conv2d",
+    ),
+    "conv of an upsampled map": (
+        [upsample("x", "a"), conv("a", "w3", "b", paddings=1), norm("b", "c"), op("relu", "c", "y")],
+        "conv2d lite_tap_sum",
+    ),
+    "conv of a pyramid": (
+        [
+            *(upsample("x", "a", 4), upsample("x", "b", 4), op("tanh", "b", "c"), op("sigmoid", "b", "d")),
+            *(op("concat", ["c", "a", "d", "a"], "e", axis=1), conv("e", "narrow", "y")),
+        ],
+        "nearest_interp_v2 tanh sigmoid concat conv2d conv2d lite_tap_sum conv2d lite_tap_sum",
+    ),
+    "unpadded conv of an upsampled map": ([upsample("x", "a"), conv("a", "w3", "y")], "nearest_interp_v2 conv2d"),
     "two upsampling convs": (
         [
             conv("x", "up", "a", "conv2d_transpose", strides=2),
