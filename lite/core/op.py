@@ -57,7 +57,9 @@ class Op:
             if base not in Op.__mro__
             for name, value in vars(base).items()
         }
-        cls.slots = {name: value for name, value in declared.items() if isinstance(value, Slot)}
+        slots = [(name, value) for name, value in declared.items() if isinstance(value, Slot)]
+        # Required ones first, so that inputs[0] is the main input even where a base class adds optional ones.
+        cls.slots = dict(sorted(slots, key=lambda entry: not entry[1].required))
         cls.attributes = {name: value for name, value in declared.items() if isinstance(value, Attribute)}
         cls._accepted_attrs = MEANINGLESS.union(cls.ignored_attrs, cls.attribute_names())
         cls._accepted_slots = [set(cls.ignored_inputs), set(cls.unused_outputs)]
