@@ -1,8 +1,8 @@
-"""Paddle lets many integer attributes come from tensors instead."""
+"""Paddle lets many integer attributes come from tensors instead, and some tensors be of other kinds."""
 
 from collections.abc import Sequence
 
-from lite.core import Op, Tensor
+from lite.core import Kind, Op, Tensor
 
 
 def integers_from(
@@ -22,3 +22,15 @@ def integers_from(
 
 def integer_from(op: Op, attribute: int, tensor: Tensor | None) -> int:
     return attribute if tensor is None else integers_from(op, (), parts=[tensor])[0]
+
+
+def unless_dense(op: Op) -> str | None:
+    """Rules a C kernel out for an op that also takes tensor arrays or selected rows."""
+    return None if all(tensor.kind is Kind.DENSE for tensor in op.inputs) else "its input is not dense"
+
+
+def is_array(op: Op, tensor: Tensor) -> bool:
+    """Tells apart the two kinds that an op on tensors and tensor arrays takes."""
+    if tensor.kind is Kind.SELECTED_ROWS:
+        raise op.model_error(f"{tensor.name!r} must be a tensor or a tensor array, not selected rows")
+    return tensor.kind is Kind.ARRAY

@@ -3,7 +3,7 @@
 from . import dtypes, fields
 from .errors import ConfigError, InputError, LiteError, ModelError, ShapeError, UnsupportedOpError
 from .op import Op
-from .program import InputSpec, OpDesc, Program
+from .program import Body, InputSpec, OpDesc, Program
 from .registry import create_op, native_kernel, register
 from .scope import Scope
 from .tensor import Kind, Tensor
@@ -11,6 +11,7 @@ from .values import Array, LoD, LoDTensor, SelectedRows, Shape, Value
 
 __all__ = [
     "Array",
+    "Body",
     "ConfigError",
     "InputError",
     "InputSpec",

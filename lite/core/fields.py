@@ -44,12 +44,16 @@ def input(
     return cast(Tensor, Slot(name, False, True, False, kind, decides_shape, shape_only))
 
 
-def optional_input(name: str, *, decides_shape: bool = False, shape_only: bool = False) -> Tensor | None:
-    return cast(Tensor, Slot(name, False, False, False, Kind.DENSE, decides_shape, shape_only))
+def optional_input(
+    name: str, *, kind: Kind | None = Kind.DENSE, decides_shape: bool = False, shape_only: bool = False
+) -> Tensor | None:
+    return cast(Tensor, Slot(name, False, False, False, kind, decides_shape, shape_only))
 
 
-def input_list(name: str, *, required: bool = True, decides_shape: bool = False) -> list[Tensor]:
-    return cast(list[Tensor], Slot(name, False, required, True, Kind.DENSE, decides_shape))
+def input_list(
+    name: str, *, kind: Kind | None = Kind.DENSE, required: bool = True, decides_shape: bool = False
+) -> list[Tensor]:
+    return cast(list[Tensor], Slot(name, False, required, True, kind, decides_shape))
 
 
 def output(name: str, *, kind: Kind | None = Kind.DENSE) -> Tensor:
@@ -61,8 +65,8 @@ def optional_output(name: str) -> Tensor | None:
     return cast(Tensor, Slot(name, True, False, False))
 
 
-def output_list(name: str, *, required: bool = True) -> list[Tensor]:
-    return cast(list[Tensor], Slot(name, True, required, True))
+def output_list(name: str, *, kind: Kind | None = Kind.DENSE, required: bool = True) -> list[Tensor]:
+    return cast(list[Tensor], Slot(name, True, required, True, kind))
 
 
 def _whole(low: int | None, high: int | None) -> Callable[[Any], int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -40,8 +40,13 @@ class Op:
     """An output's shape or LoD depends on data, so `reference` describes it before storing it."""
     is_deterministic: ClassVar[bool] = True
     """Equal inputs give equal outputs, so the op may be computed ahead of time."""
+    in_place_slots: ClassVar[tuple[str, str] | None] = None
+    """An output slot whose array the op changes in place, and the input slot that is bound to its earlier value."""
     measure_names: ClassVar[tuple[str, ...]] = ()
     """The keys of `measures` and `fixed_measures`."""
+
+    body: Sequence[Op] = ()
+    """The ops that a control-flow op holds."""
 
     slots: ClassVar[dict[str, Slot]] = {}
     attributes: ClassVar[dict[str, Attribute]] = {}

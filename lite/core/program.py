@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .dtypes import DType
@@ -17,10 +17,18 @@ def _as_lists(slots: Slots | None) -> dict[str, list[str]]:
     return {slot: [names] if isinstance(names, str) else list(names) for slot, names in (slots or {}).items() if names}
 
 
+class Body(NamedTuple):
+    """The ops that a control-flow op holds. block.py describes the two forms: with `yields`, and without."""
+
+    ops: Sequence[OpDesc]
+    arguments: Sequence[str] = ()
+    yields: Sequence[str] | None = None
+
+
 class OpDesc:
     """One op as data: its type, the variables in each of its slots, and its attributes."""
 
-    __slots__ = ("attrs", "inputs", "outputs", "type")
+    __slots__ = ("attrs", "body", "inputs", "outputs", "type")
 
     def __init__(
         self,
@@ -28,11 +36,25 @@ class OpDesc:
         inputs: Slots | None = None,
         outputs: Slots | None = None,
         attrs: Mapping[str, Any] | None = None,
+        body: Body | None = None,
     ) -> None:
         self.type = type
         self.inputs = _as_lists(inputs)
         self.outputs = _as_lists(outputs)
         self.attrs = dict(attrs or {})
+        self.body = body
+
+    def reading(self, old: str, new: str) -> OpDesc:
+        """A single-assignment op like this one, that reads the variable `new` wherever this reads `old`."""
+
+        def renamed(names: Sequence[str]) -> list[str]:
+            return [new if name == old else name for name in names]
+
+        body = self.body
+        if body is not None:
+            body = Body([desc.reading(old, new) for desc in body.ops], body.arguments, renamed(body.yields or ()))
+        inputs = {slot: renamed(names) for slot, names in self.inputs.items()}
+        return OpDesc(self.type, inputs, self.outputs, self.attrs, body)
 
     def input_names(self) -> list[str]:
         return [name for names in self.inputs.values() for name in names]
@@ -42,6 +64,14 @@ class OpDesc:
 
     def __repr__(self) -> str:
         return f"OpDesc({self.type!r}, {self.inputs}, {self.outputs}, {self.attrs})"
+
+
+def with_bodies(ops: Iterable[OpDesc]) -> Iterator[OpDesc]:
+    """Each op, followed by those that it holds."""
+    for desc in ops:
+        yield desc
+        if desc.body is not None:
+            yield from with_bodies(desc.body.ops)
 
 
 class InputSpec(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,9 +20,17 @@ if TYPE_CHECKING:
 class Kind(enum.Enum):
     DENSE = "dense"
     SELECTED_ROWS = "selected_rows"
+    ARRAY = "array"
+    """A list of tensors. Its data is a vector of objects: their values, and None where none was written."""
 
 
 _NO_ROWS = np.zeros(0, np.int64)
+
+
+def unset_value(kind: Kind) -> Value:
+    """What a variable holds when the branch that would have written it did not run."""
+    empty = np.empty(0, object if kind is Kind.ARRAY else FLOAT32)
+    return SelectedRows(_NO_ROWS, 0, empty) if kind is Kind.SELECTED_ROWS else empty
 
 
 class Tensor:
@@ -109,9 +117,18 @@ class Tensor:
         """Takes the kind, shape, dtype, LoD and data of a value."""
         data = self._data = data_of(value)
         self.describe(data.shape, data.dtype, value.levels if isinstance(value, LoDTensor) else ())
-        self.kind = Kind.DENSE
+        self.kind = Kind.ARRAY if data.dtype.hasobject else Kind.DENSE
         if isinstance(value, SelectedRows):
             self.kind, self.rows, self.height = Kind.SELECTED_ROWS, value.rows, value.height
+
+    @property
+    def items(self) -> list[Value | None]:
+        """The elements of a tensor array."""
+        return list(self.array)
+
+    def store_items(self, items: Sequence[Value | None]) -> None:
+        """Becomes a tensor array."""
+        self.assign(np.fromiter(items, object, len(items)))
 
     def value(self) -> Value:
         """The contents as a user sees them."""

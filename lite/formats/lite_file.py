@@ -33,7 +33,8 @@ def _describe_input(spec: InputSpec) -> dict[str, Any]:
 
 
 def _describe_op(desc: OpDesc) -> dict[str, Any]:
-    return {"type": desc.type, "inputs": desc.inputs, "outputs": desc.outputs, "attrs": desc.attrs}
+    body = desc.body._asdict() | {"ops": list(map(_describe_op, desc.body.ops))} if desc.body else {}
+    return {"type": desc.type, "inputs": desc.inputs, "outputs": desc.outputs, "attrs": desc.attrs, **body}
 
 
 def _describe_weight(weight: Tensor) -> dict[str, Any]:

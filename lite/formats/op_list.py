@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..core import Array, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
+from ..core import Array, Body, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
+from ..core.limits import MAX_NESTING
 from .paths import ModelFile
 from .text import Table, read_toml_or_json
 
 VERSION = 1
 MAX_LOD_LEVEL = 8
+_BODY_KEYS = ("ops", "arguments", "yields")
 
 
 def read_input(table: Table) -> InputSpec:
@@ -19,7 +21,7 @@ def read_input(table: Table) -> InputSpec:
         dtypes.BY_NAME[table.text("dtype", "float32", choices=dtypes.BY_NAME)],
         table.integers("shape", low=-1) if "shape" in table.values else None,
         table.integer("lod_level", 0, high=MAX_LOD_LEVEL),
-        Kind(table.text("kind", Kind.DENSE.value, choices=[kind.value for kind in Kind])),
+        Kind(table.text("kind", Kind.DENSE.value, choices=(Kind.DENSE.value, Kind.SELECTED_ROWS.value))),
     )
 
 
@@ -31,13 +33,23 @@ def check_input_names(root: Table, inputs: list[InputSpec], weight_names: Iterab
         taken.add(spec.name)
 
 
-def read_op(table: Table) -> OpDesc:
-    table.allow("type", "inputs", "outputs", "attrs")
+def _read_body(table: Table, depth: int) -> Body:
+    if depth > MAX_NESTING:
+        raise table.error(f"control flow is nested more than {MAX_NESTING} deep")
+    if "arguments" in table.values and "yields" not in table.values:
+        raise table.error("a body that names its arguments must name its yields too")
+    ops = [read_op(each, depth) for each in table.tables("ops", required=True)]
+    return Body(ops, table.texts("arguments"), table.texts("yields") if "yields" in table.values else None)
+
+
+def read_op(table: Table, depth: int = 0) -> OpDesc:
+    table.allow("type", "inputs", "outputs", "attrs", *_BODY_KEYS)
+    body = None if table.values.keys().isdisjoint(_BODY_KEYS) else _read_body(table, depth + 1)
     inputs, outputs = (
         {slot: slots.texts(slot) for slot in slots.keys_in_order()}
         for slots in (table.table("inputs"), table.table("outputs"))
     )
-    return OpDesc(table.text("type"), inputs, outputs, table.table("attrs").values)
+    return OpDesc(table.text("type"), inputs, outputs, table.table("attrs").values, body)
 
 
 def read_arrays(path: ModelFile) -> dict[str, Array]:

@@ -50,4 +50,4 @@ ProgramMessage: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByNam
 TensorMessage: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("lite_paddle.TensorDesc"))
 
 # Values of VarType.type.
-LOD_TENSOR, SELECTED_ROWS, FEED_MINIBATCH, FETCH_LIST = 7, 8, 9, 10
+LOD_TENSOR, SELECTED_ROWS, FEED_MINIBATCH, FETCH_LIST, TENSOR_ARRAY = 7, 8, 9, 10, 13

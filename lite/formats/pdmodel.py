@@ -8,8 +8,9 @@ from ..core import InputSpec, Kind, ModelError, OpDesc, Program, Tensor, dtypes
 from ..core.attributes import MEANINGLESS
 from .binary import Reader
 from .op_list import MAX_LOD_LEVEL
+from .paddle_blocks import nest_blocks
 from .paddle_params import read_variable
-from .paddle_schema import LOD_TENSOR, SELECTED_ROWS, ProgramMessage
+from .paddle_schema import LOD_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, ProgramMessage
 from .paddle_versions import reproduce_faults, translate
 from .paths import ModelFile
 
@@ -52,6 +53,17 @@ def _read_op(message: Any, path: ModelFile) -> OpDesc:
         for slots in (message.inputs, message.outputs)
     )
     return OpDesc(_text(message.type), inputs, outputs, attrs)
+
+
+def _read_main_ops(message: Any, path: ModelFile) -> list[OpDesc]:
+    version = message.version.version
+
+    def read_block(index: int) -> tuple[list[OpDesc], list[str]]:
+        block = message.blocks[index]
+        ops = [reproduce_faults(translate(_read_op(op, path), version), version) for op in block.ops]
+        return ops, [_text(variable.name) for variable in block.vars if variable.type.type == TENSOR_ARRAY]
+
+    return nest_blocks(read_block, len(message.blocks), path)
 
 
 def _columns(ops: list[OpDesc], op_type: str, path: ModelFile) -> list[str]:
@@ -116,9 +128,9 @@ def read_pdmodel(path: ModelFile) -> Program:
         message = ProgramMessage.FromString(path.read_bytes())
     except DecodeError as error:
         raise ModelError(f"{path} is truncated or damaged: {error}") from error
-    block, version = message.blocks[0], message.version.version
+    block = message.blocks[0]
     variables = {_text(variable.name): variable for variable in block.vars}
-    ops = [_read_op(op, path) for op in block.ops]
+    ops = _read_main_ops(message, path)
     outputs = _columns(ops, "fetch", path)
     if not outputs:
         raise ModelError(f"{path} fetches nothing; save it with save_inference_model or paddle.jit.save")
@@ -130,7 +142,7 @@ def read_pdmodel(path: ModelFile) -> Program:
     return Program(
         inputs,
         [(name, name) for name in outputs],
-        [reproduce_faults(translate(desc, version), version) for desc in ops if desc.type not in ("feed", "fetch")],
+        [desc for desc in ops if desc.type not in ("feed", "fetch")],
         weights,
         {name: Kind.SELECTED_ROWS for name, var in variables.items() if var.type.type == SELECTED_ROWS},
     )

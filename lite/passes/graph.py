@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,10 +29,10 @@ class Graph:
     by the sizes, but has to be right for every other size too.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, names: Names | None = None) -> None:
         self._program = program
         self._scope = program.new_scope()
-        self._names = Names(program)
+        self._names = names or Names(program)
         self._positions: dict[Op, tuple[int, ...]] = {}
         self._writers: dict[Tensor, Op] = {}
         self._readers: defaultdict[Tensor, dict[Op, int]] = defaultdict(dict)
@@ -85,7 +85,22 @@ class Graph:
         """Whether the rank, dtype and sample sizes of these tensors are known."""
         return all(tensor.is_weight or tensor in self._sampled for tensor in tensors)
 
+    def is_sampled_like(self, name: str, other: Tensor) -> bool:
+        """Whether a variable is known to have the rank, dtype and number of LoD levels of another."""
+        tensor = self._scope.var(name)
+        is_alike = tensor.rank == other.rank and tensor.dtype == other.dtype and len(tensor.lod) == len(other.lod)
+        return is_alike and self.is_sampled(tensor)
+
     # Surgery
+
+    def inner(self, body: Program) -> Graph:
+        """A graph for the body of one of this graph's ops. Its new names differ from all others."""
+        return Graph(body, self._names)
+
+    def adopt(self, weights: Iterable[Tensor]) -> None:
+        """Takes in the weights that an inner graph made."""
+        for weight in weights:
+            self._weights.setdefault(weight.name, weight)
 
     def constant(self, like: Tensor | str, data: Array) -> Tensor:
         """A new float32 weight, named after `like`."""
@@ -115,14 +130,10 @@ class Graph:
         """Removes an op whose one output equals `source`."""
         (out,) = op.outputs
         for reader in self.readers(out):
-            inputs = {
-                slot: [source.name if name == out.name else name for name in names]
-                for slot, names in reader.desc.inputs.items()
-            }
             # Attached again in place, so that it keeps its turn in the rewriter's pass.
             position = self._positions[reader]
             self._unlink(reader)
-            reader.attach_impl(OpDesc(reader.type, inputs, reader.desc.outputs, reader.desc.attrs), self._scope)
+            reader.attach_impl(reader.desc.reading(out.name, source.name), self._scope)
             self._link(reader, position)
         if out in self._fetched:
             self._outputs = [(name, source if tensor is out else tensor) for name, tensor in self._outputs]
@@ -201,4 +212,4 @@ def node(op_type: str, inputs: Bound, outputs: Bound, attrs: Mapping[str, Any] |
 def changed(op: Op, inputs: Bound | None = None, attrs: Mapping[str, Any] | None = None) -> OpDesc:
     """Describes an op like `op`, with some inputs and attributes changed."""
     desc = op.desc
-    return OpDesc(op.type, desc.inputs | _names(inputs or {}), desc.outputs, {**desc.attrs, **(attrs or {})})
+    return OpDesc(op.type, desc.inputs | _names(inputs or {}), desc.outputs, desc.attrs | dict(attrs or {}), desc.body)

@@ -1,9 +1,10 @@
 """What happens to every program between its reader and the planner."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..core import ModelError, Op, OpDesc, Program, Scope, UnsupportedOpError, create_op
+from ..core.program import with_bodies
 from ..core.registry import op_class_of, require_op_types
 
 
@@ -12,7 +13,8 @@ class Names:
 
     def __init__(self, program: Program) -> None:
         self._taken = {*program.weights, *(spec.name for spec in program.inputs)}
-        self._taken.update(name for desc in program.ops for name in (*desc.input_names(), *desc.output_names()))
+        for desc in with_bodies(program.ops):
+            self._taken.update(*desc.inputs.values(), *desc.outputs.values(), desc.body.arguments if desc.body else ())
         self._counts: Counter[str] = Counter()
 
     def fresh(self, base: str) -> str:
@@ -32,37 +34,78 @@ def attach_all(descs: Iterable[OpDesc], scope: Scope) -> list[Op]:
     return ops
 
 
-def to_single_assignment(program: Program) -> Program:
-    """Renames variables so that each is written once. Paddle's ops may overwrite any, even a feed or a weight."""
-    names, kinds = Names(program), dict(program.kinds)
-    latest = {name: name for name in (*program.weights, *(spec.name for spec in program.inputs))}
+class Renamer:
+    """Gives each writing of a variable its own name. `latest` maps the names that ops use to those now in force."""
 
-    def written(name: str) -> str:
-        latest[name] = names.fresh(name) if name in latest else name
-        if name in kinds:
-            kinds[latest[name]] = kinds[name]
+    def __init__(self, program: Program) -> None:
+        self.kinds = dict(program.kinds)
+        self._names = Names(program)
+        self._written = {*program.weights, *(spec.name for spec in program.inputs)}
+
+    def written(self, name: str, latest: dict[str, str]) -> str:
+        latest[name] = self._names.fresh(name) if name in self._written else name
+        self._written.add(name)
+        if name in self.kinds:
+            self.kinds[latest[name]] = self.kinds[name]
         return latest[name]
 
-    ops = []
-    for desc in program.ops:
-        unused = op_class_of(desc.type).unused_outputs
-        inputs = {slot: [latest.get(name, name) for name in bound] for slot, bound in desc.inputs.items()}
+    def op(self, desc: OpDesc, latest: dict[str, str]) -> OpDesc:
+        op_class = op_class_of(desc.type)
+        unused, read = op_class.unused_outputs, desc.inputs
+        if op_class.in_place_slots:
+            output_slot, input_slot = op_class.in_place_slots
+            read = {input_slot: desc.outputs.get(output_slot, [])} | read
+        inputs = {slot: [latest.get(name, name) for name in bound] for slot, bound in read.items()}
         # An unused output that overwrites a variable, like batch norm's MeanOut, leaves it as it was at inference.
         outputs = {
-            slot: [written(name) for name in bound if slot not in unused or name not in latest]
+            slot: [self.written(name, latest) for name in bound if slot not in unused or name not in latest]
             for slot, bound in desc.outputs.items()
         }
-        ops.append(OpDesc(desc.type, inputs, outputs, desc.attrs))
+        return OpDesc(desc.type, inputs, outputs, desc.attrs)
+
+    def ops(self, descs: Iterable[OpDesc], latest: dict[str, str]) -> list[OpDesc]:
+        renamed = []
+        for desc in descs:
+            if desc.body is None:
+                renamed.append(self.op(desc, latest))
+            else:
+                from .blocks import rename_block
+
+                renamed.append(rename_block(self, desc, desc.body, latest))
+        return renamed
+
+
+def _arrays_to_create(program: Program) -> list[OpDesc]:
+    """An array that ops only ever update starts out empty."""
+    updated: dict[str, None] = {}
+    made: set[str] = set()
+    for desc in with_bodies(program.ops):
+        slots = op_class_of(desc.type).in_place_slots
+        if slots and slots[1] not in desc.inputs:
+            updated.update(dict.fromkeys(desc.outputs.get(slots[0], ())))
+        elif desc.body is None or desc.body.yields is not None:
+            made.update(*desc.outputs.values(), desc.body.arguments if desc.body else ())
+    return [OpDesc("create_array", outputs={"Out": name}) for name in updated if name not in made]
+
+
+def to_single_assignment(program: Program) -> Program:
+    """Renames variables so that each is written once. Paddle's ops may overwrite any, even a feed or a weight."""
+    renamer = Renamer(program)
+    latest = {name: name for name in (*program.weights, *(spec.name for spec in program.inputs))}
+    ops = renamer.ops([*_arrays_to_create(program), *program.ops], latest)
     fetched = [(name, latest.get(variable, variable)) for name, variable in program.outputs]
-    return program._replace(ops=ops, outputs=fetched, kinds=kinds)
+    return program._replace(ops=ops, outputs=fetched, kinds=renamer.kinds)
 
 
-def drop_unread_outputs(program: Program) -> None:
+def drop_unread_outputs(ops: Sequence[OpDesc], results: Iterable[str]) -> None:
     """Unbinds the optional outputs that nothing reads, so that kernels need not compute them."""
-    read = {variable for _, variable in program.outputs}
-    for desc in reversed(program.ops):
+    read = set(results)
+    for desc in reversed(ops):
         op_class = op_class_of(desc.type)
         optional = [slot.name for slot in op_class.slots.values() if slot.is_output and not slot.required]
+        if desc.body is not None:
+            drop_unread_outputs(desc.body.ops, desc.body.yields or ())
+            optional = []  # its outputs pair with its yields
         for slot in (*optional, *op_class.unused_outputs):
             if read.isdisjoint(desc.outputs.get(slot, ())):
                 desc.outputs.pop(slot, None)
@@ -94,9 +137,9 @@ def give_outputs_their_own_variables(program: Program) -> Program:
 
 def prepare(program: Program, optimize: bool) -> Program:
     """A program that the planner can take. It takes over the weights of the one given."""
-    require_op_types(desc.type for desc in program.ops)
+    require_op_types(desc.type for desc in with_bodies(program.ops))
     program = to_single_assignment(program)
-    drop_unread_outputs(program)
+    drop_unread_outputs(program.ops, (variable for _, variable in program.outputs))
     program = give_outputs_their_own_variables(program)
     if optimize and not program.is_optimized:
         from .rewriter import rewrite

@@ -75,12 +75,20 @@ def _run_phase(graph: Graph, phase: int) -> None:
                 break
 
 
-def rewrite(program: Program) -> Program:
-    importlib.import_module(f"{OP_LIBRARY}.rewrites")
-    graph = Graph(program)
+def _optimize(graph: Graph) -> Program:
     for op in reversed(graph.ops()):
         if op in graph:
             graph.drop_if_unread(op)
     for phase in (SIMPLIFY, FUSE, RESTRUCTURE, ANNOTATE):
         _run_phase(graph, phase)
+    for op in reversed(graph.ops()):
+        if op.desc.body is not None and op in graph:
+            from .blocks import rewrite_body
+
+            rewrite_body(graph, op, _optimize)
     return graph.to_program()
+
+
+def rewrite(program: Program) -> Program:
+    importlib.import_module(f"{OP_LIBRARY}.rewrites")
+    return _optimize(Graph(program))

@@ -1,6 +1,6 @@
 """Plans one stretch of ops for one set of input shapes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from ..core import ConfigError, Op, ShapeError
@@ -17,10 +17,18 @@ from .schedule import schedule
 from .targets import Target
 
 
+def _with_bodies(ops: Sequence[Op]) -> Iterator[Op]:
+    for op in ops:
+        yield op
+        if op.body:
+            yield from _with_bodies(op.body)
+
+
 class Planner:
     """Holds what all plans of a model share: each op's candidate kernels, and the packed weights."""
 
     def __init__(self, ops: Sequence[Op], target: Target, threads: int, store: WeightStore) -> None:
+        ops = list(_with_bodies(ops))
         self.target = target
         self.threads = threads
         self.store = store

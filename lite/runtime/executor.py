@@ -132,10 +132,16 @@ class StepMaker:
         stretches = partition(
             ops, lambda op: op not in declined and planner.is_native(op), results, planner.makes_tapes
         )
-        return [
-            Segment(each, self) if each.is_native else NumPyStep(each, self._fetched, self.planner.origin(each.ops[0]))
-            for each in stretches
-        ]
+        return list(map(self._step, stretches))
+
+    def _step(self, stretch: Stretch) -> Step:
+        if stretch.is_native:
+            return Segment(stretch, self)
+        if stretch.ops[0].desc.body is None:
+            return NumPyStep(stretch, self._fetched, self.planner.origin(stretch.ops[0]))
+        from .blocks import BlockStep
+
+        return BlockStep(stretch, self._fetched, self)
 
 
 def run_steps(steps: list[Step], values: Values, context: Context) -> None:

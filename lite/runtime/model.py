@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import ConfigError, InputSpec, LiteError, Program
+from ..core import ConfigError, InputSpec, Kind, LiteError, ModelError, Program
 from ..formats import Source, read_model
 from ..passes.prepare import attach_all, prepare
 from ..planner.planner import Planner
@@ -36,6 +36,9 @@ class Model:
         ops = attach_all(program.ops, scope)
         store = WeightStore(sum(weight.size * weight.dtype.itemsize for weight in program.weights.values()))
         fetched = [variable for _, variable in program.outputs]
+        for name, variable in program.outputs:
+            if scope.var(variable).kind is Kind.ARRAY:
+                raise ModelError(f"output {name!r} is a tensor array; join it with tensor_array_to_tensor")
         maker = StepMaker(Planner(ops, target, threads, store), fetched)
         self._steps = maker.steps(ops, [scope.var(variable) for variable in fetched])
         self._idle_contexts: list[Context] = []

@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import Array, Tensor
+from ..core.values import data_of
 from ..planner import TapeBuilder
 from ..planner import steps as tape_steps
 from ..planner.choice import Choice
 from ..planner.targets import Target
 from ..planner.views import IN_SCRATCH
+from .blocks import BlockStep
 from .context import Context
-from .executor import NumPyStep, Segment, Step, Values
+from .executor import NumPyStep, Segment, Step, Values, run_steps
 from .memory import WeightStore
 from .native import ffi
 from .tape import Tape
@@ -116,6 +118,9 @@ class _Recorder:
 
     def record(self, steps: list[Step], values: Values, reasons: dict[str, str]) -> None:
         for step in steps:
+            if isinstance(step, BlockStep):
+                self._record_block(step, values)
+                continue
             if isinstance(step, NumPyStep):
                 self._record_numpy(step, values, reasons.get(step.op.name, step.reason))
                 continue
@@ -125,6 +130,32 @@ class _Recorder:
                 self._record_tape(step, plan, choices, values)
             else:
                 self.record(plan, values, {choice.op.name: choice.reason for choice in choices})
+
+    def _record_block(self, step: BlockStep, values: Values) -> None:
+        """The body is recorded the first time that it runs, and that stands for every iteration."""
+        first_step, calls_before, iterations = len(self.steps), self.c_calls, 0
+
+        def play_body(inner: Values) -> None:
+            nonlocal iterations
+            iterations += 1
+            if iterations == 1:
+                self.record(step.steps, inner, {})
+            else:
+                run_steps(step.steps, inner, self.context)
+
+        position, op = len(self.ops), step.op
+        step.run_with(values, play_body)
+        shape = data_of(values[op.name]).shape if op.name in values else ()
+        self.ops.insert(position, OpReport(op.name, op.type, shape, "control", f"runs of its body: {iterations}"))
+        self.c_calls = calls_before + (self.c_calls - calls_before) * iterations
+        self.steps[first_step:] = [
+            each._replace(
+                seconds=each.seconds * iterations,
+                multiply_adds=each.multiply_adds * iterations,
+                bytes_moved=each.bytes_moved * iterations,
+            )
+            for each in self.steps[first_step:]
+        ]
 
     def _record_numpy(self, step: NumPyStep, values: Values, reason: str) -> None:
         step.run(values, self.context)

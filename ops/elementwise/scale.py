@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from lite.core import Kind, Op, OpDesc, Scope, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Op, OpDesc, Scope, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
+from ..arguments import unless_dense
 from ..epilogue import IDENTITY, Affine, MaybeAffine, affine
 from .native import emit_elementwise
 
@@ -118,9 +119,7 @@ class Assign(Op):
         return self.x
 
 
-@native_kernel("view", Assign, dtypes=())
+@native_kernel("view", Assign, dtypes=(), rules_out=unless_dense)
 def assign(op: Assign, tape: TapeBuilder) -> str | None:
-    if op.x.kind is not Kind.DENSE:
-        return "its input is not dense"
     tape.alias(op.out, tape.view(op.x))
     return None

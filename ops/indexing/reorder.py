@@ -4,20 +4,24 @@ from itertools import product
 
 import numpy as np
 
-from lite.core import Array, Op, dtypes, fields, native_kernel, register
+from lite.core import Array, Kind, Op, OpDesc, Scope, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
-from ..arguments import integers_from
+from ..arguments import integers_from, is_array, unless_dense
 from ..spatial import ImageOp
 
 
 @register("flip", "reverse")
 class Flip(Op):
-    x = fields.input("X")
-    out = fields.output("Out")
+    x = fields.input("X", kind=None)
+    out = fields.output("Out", kind=None)
     axis = fields.integers(())
     dims = fields.integers(())
     """The name of `axis` before Paddle 2."""
+
+    def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
+        super().attach_impl(desc, scope)
+        self.out.kind = Kind.ARRAY if is_array(self, self.x) else Kind.DENSE
 
     def infer_shape_impl(self) -> None:
         self.axes = tuple({self.axis_of(axis, self.x.rank) for axis in self.axis or self.dims})
@@ -27,7 +31,7 @@ class Flip(Op):
         self.out.store(np.flip(self.x.array, self.axes))
 
 
-@native_kernel("copy", Flip, dtypes=())
+@native_kernel("copy", Flip, dtypes=(), rules_out=unless_dense)
 def flip(op: Flip, tape: TapeBuilder) -> str | None:
     view = tape.view(op.x)
     for axis in op.axes:

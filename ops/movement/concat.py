@@ -1,13 +1,26 @@
 """Joining and splitting along an axis."""
 
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
 
-from lite.core import Op, dtypes, fields, native_kernel, register
+from lite.core import LoD, Op, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..arguments import integer_from, integers_from
+
+
+def joined_lod(parts: Sequence[Tensor], axis: int) -> LoD:
+    """The LoD of a concatenation."""
+    if axis:
+        return parts[0].lod
+    if len({len(part.lod) for part in parts}) > 1:
+        return ()
+    return tuple(
+        (0, *accumulate(end - begin for level in levels for begin, end in pairwise(level)))
+        for levels in zip(*(part.lod for part in parts))
+    )
 
 
 @register("concat")
@@ -31,16 +44,8 @@ class Concat(Op):
             if part.rank != first.rank or part.shape[:axis] != before or part.shape[axis + 1 :] != after:
                 raise self.error(f"{self.label(part)} and {first!r} must be equal in all sizes but along axis {axis}")
         self.starts = [0, *accumulate([part.shape[axis] for part in self.used])]
-        lod = first.lod
-        if axis == 0 and lod:
-            lod = self._joined_lod() if all(len(part.lod) == len(lod) for part in self.parts) else ()
+        lod = joined_lod(self.parts, axis) if first.lod and axis == 0 else first.lod
         self.out.describe((*before, self.starts[-1], *after), first.dtype, lod)
-
-    def _joined_lod(self) -> tuple[tuple[int, ...], ...]:
-        return tuple(
-            (0, *accumulate(end - begin for level in levels for begin, end in pairwise(level)))
-            for levels in zip(*(part.lod for part in self.parts))
-        )
 
     def reference(self) -> None:
         self.out.store(np.concatenate([part.array for part in self.used], self.along))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lite.core import Op, Shape, Tensor, fields, native_kernel, register
+from lite.core import Kind, Op, OpDesc, Scope, Shape, Tensor, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
-from ..arguments import integers_from
+from ..arguments import integers_from, is_array, unless_dense
 
 
 class Slicing(Op):
@@ -43,11 +43,19 @@ class Slicing(Op):
 
 @register("slice")
 class Slice(Slicing):
+    """Of a tensor array it gives a shorter one, or with `decrease_axis` an element."""
+
+    x = fields.input("Input", kind=None)
+    out = fields.output("Out", kind=None)
     starts_tensor = fields.optional_input("StartsTensor", decides_shape=True)
     ends_tensor = fields.optional_input("EndsTensor", decides_shape=True)
     decrease_axis = fields.integers(())
     min_rank = fields.integer(0, low=0, high=1)
     ignored_attrs = ("infer_flags",)
+
+    def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
+        super().attach_impl(desc, scope)
+        self.out.kind = Kind.ARRAY if is_array(self, self.x) and not self.decrease_axis else Kind.DENSE
 
     def bounds(self) -> tuple[Shape, Shape, Shape]:
         starts = integers_from(self, self.starts, self.starts_tensor, self.starts_list)
@@ -66,7 +74,13 @@ class Slice(Slicing):
         self.out.describe(shape, self.x.dtype, self.x.lod if keeps_rows else ())
 
     def reference(self) -> None:
-        self.out.store(self.x.array[self.index()].reshape(self.out.shape))
+        picked = self.x.array[self.index()]
+        if self.x.kind is not Kind.ARRAY or self.out.kind is Kind.ARRAY:
+            self.out.store(picked.reshape(self.out.shape))
+        elif picked[0] is None:
+            raise self.data_error(f"element {self.ranges[0].start} of {self.x.name!r} was never written")
+        else:
+            self.out.assign(picked[0])
 
 
 @register("strided_slice")
@@ -95,7 +109,7 @@ class StridedSlice(Slice):
         return max(end, -size) if self.stops_before_first else end
 
 
-@native_kernel("view", Slice, dtypes=())
+@native_kernel("view", Slice, dtypes=(), rules_out=unless_dense)
 def slice_view(op: Slice, tape: TapeBuilder) -> str | None:
     view = tape.view(op.x)
     for axis, taken in enumerate(op.ranges):

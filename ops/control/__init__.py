@@ -1,0 +1,5 @@
+"""Loops, branches and tensor arrays."""
+
+from . import arrays, blocks, routing
+
+__all__ = ["arrays", "blocks", "routing"]
