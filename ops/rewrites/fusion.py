@@ -14,6 +14,9 @@ from ..movement.pad import Padding
 from ..movement.reshape import Reshaping
 from ..spatial import MAX_WINDOW
 
+# A larger shift may cancel most of its input, which it can do exactly before a long sum but not after it.
+_MAX_FOLDED_SHIFT = 32
+
 
 def slot_of(op: Op, field: str) -> str:
     """Paddle's name for a field's slot, which differs between ops."""
@@ -144,7 +147,7 @@ def fold_affine_into_next_conv(graph: Graph, op: Conv2d) -> bool:
     factors = affine.along(op.channel_axis, channels * op.groups) if fits and filters % op.groups == 0 else None
     # Padding is added after the shift, and would be shifted too if the shift moved into the bias.
     is_padded = op.padding_algorithm == "SAME" or any(map(any, op.pads))
-    if factors is None or (is_padded and factors[1].any()):
+    if factors is None or np.abs(factors[1]).max() > (0 if is_padded else _MAX_FOLDED_SHIFT):
         return False
     scale, shift = (np.repeat(part.reshape(op.groups, channels), filters // op.groups, 0) for part in factors)
     weights = op.weights.array

@@ -95,6 +95,7 @@ CASES = {
     ),
     "shift before an unpadded conv": ([norm("x", "a"), conv("a", "w3", "y")], "conv2d"),
     "shift before a padded conv": ([norm("x", "a"), conv("a", "w3", "y", paddings=1)], "batch_norm conv2d"),
+    "a large shift before a conv": ([op("scale", "x", "a", bias=-1e4), conv("a", "w3", "y")], "scale conv2d"),
     "scale before a padded conv": ([op("dropout", "x", "a"), conv("a", "w3", "y", paddings=1)], "conv2d"),
     "zero padding": (padded("constant"), "conv2d"),
     "other padding": (padded("constant", 1), "unsqueeze2 pad3d squeeze2 conv2d"),
