@@ -97,6 +97,8 @@ class LayerNorm(Op):
     variance = fields.optional_output("Variance")
     begin_norm_axis = fields.integer(1)
     epsilon = fields.real(1e-5)
+    flat_statistics = fields.flag(False)
+    """In old files, Mean and Variance are vectors."""
 
     @property
     def length(self) -> int:
@@ -111,9 +113,10 @@ class LayerNorm(Op):
 
     def infer_shape_impl(self) -> None:
         self.out.describe_like(self.x)
+        shape = self.x.shape[: self.begin_norm_axis]
         for statistic in (self.mean, self.variance):
             if statistic is not None:
-                statistic.describe(self.x.shape[: self.begin_norm_axis], self.x.dtype)
+                statistic.describe((prod(shape),) if self.flat_statistics else shape, self.x.dtype)
 
     def reference(self) -> None:
         rows = self.x.array.reshape(prod(self.x.shape[: self.begin_norm_axis]), self.length).astype(np.float64)

@@ -24,14 +24,16 @@ class Pool2d(Windowed):
     adaptive = fields.flag(False)
     exclusive = fields.flag(True)
     ceil_mode = fields.flag(False)
+    adaptive_max_slides = fields.flag(False)
+    """Paddle's own max pooling takes only the output's size from `adaptive`, and still slides a window of `ksize`."""
 
     def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
         super().attach_impl(desc, scope)
         self.strides = self.per_axis(self.strides, "strides")
         self.ksize = (1,) * self.spatial_rank if self.global_pooling else self.per_axis(self.ksize, "ksize")
         self.has_fixed_size = self.adaptive or self.global_pooling
-        # Paddle's max pooling takes only the output's size from `adaptive`, and still slides a window of `ksize`.
-        self.adaptive = self.global_pooling or (self.adaptive and self.pooling_type == "avg")
+        slides = self.adaptive_max_slides and self.pooling_type == "max"
+        self.adaptive = self.global_pooling or (self.adaptive and not slides)
         self.pads: Pads = ((0, 0),) * self.spatial_rank if self.has_fixed_size else self.explicit_pads()
         if min(self.ksize) < 1:
             raise self.model_error(f"attribute ksize is {list(self.ksize)}, but must be positive")
@@ -59,7 +61,7 @@ class Pool2d(Windowed):
             raise self.error(f"{self.label(self.x)} is too small for a window of {list(self.ksize)}")
         self.out.describe(self.shape_to_format((batch, channels, *counts)), self.x.dtype, self.x.lod)
 
-    def _windows(self, axis: int, size: int, count: int) -> tuple[Array, Array, Array]:
+    def windows(self, axis: int, size: int, count: int) -> tuple[Array, Array, Array]:
         """For each output along an axis: where its window begins and ends, and its part of an average's divisor."""
         index = np.arange(count)
         if self.adaptive:
@@ -75,7 +77,7 @@ class Pool2d(Windowed):
         result = self.array_from_format(self.x.array)
         is_max, divisor = self.pooling_type == "max", np.ones(())
         for axis, count in enumerate(self.shape_from_format(self.out.shape)[2:]):
-            windows = self._windows(axis, result.shape[axis + 2], count)
+            windows = self.windows(axis, result.shape[axis + 2], count)
             lines = np.moveaxis(result, axis + 2, 0)
             parts = [lines[begin : max(begin, end)] for begin, end in zip(*windows[:2])]
             lowest = np.finfo(result.dtype).min
@@ -84,10 +86,14 @@ class Pool2d(Windowed):
         self.out.store(self.array_to_format(result if is_max else result / divisor))
 
 
-@native_kernel("global", Pool2d)
+def _rules_out(op: Pool2d) -> str | None:
+    if len(op.outputs) > 1:
+        return "its mask is read"
+    return None if op.spatial_rank == 2 else "it is not two-dimensional"
+
+
+@native_kernel("global", Pool2d, rules_out=_rules_out)
 def pool_globally(op: Pool2d, tape: TapeBuilder) -> str | None:
-    if op.spatial_rank != 2:
-        return "it is not two-dimensional"
     source = op.any_image(tape, op.x)
     covers_all = not op.has_fixed_size and op.ksize == source.shape[2:] and not any(map(any, op.pads))
     if not op.is_global and not covers_all:
@@ -97,10 +103,8 @@ def pool_globally(op: Pool2d, tape: TapeBuilder) -> str | None:
     return None
 
 
-@native_kernel("windows", Pool2d, layout="channels last")
+@native_kernel("windows", Pool2d, layout="channels last", rules_out=_rules_out)
 def pool_windows(op: Pool2d, tape: TapeBuilder) -> str | None:
-    if op.spatial_rank != 2:
-        return "it is not two-dimensional"
     source, out = op.input_image(tape, op.x), op.output_image(tape)
     tape.stage(
         "pool2d",

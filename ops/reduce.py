@@ -28,8 +28,8 @@ def reduced_shape(shape: Shape, axes: Sequence[int], keep: bool, min_rank: int =
     return sizes or (1,) * min_rank
 
 
-def emit_reduce(tape: TapeBuilder, source: View, axes: Sequence[int], operation: str) -> View:
-    """Reduces a view, where it lies if its layout allows. The result has the other axes, in their order."""
+def _as_blocks(tape: TapeBuilder, source: View, axes: Sequence[int], itemsize: int = 4) -> tuple[View, View]:
+    """A view as [outer, reduced, inner], where it lies if its layout allows, and room for its other axes."""
     shape = source.shape
     kept = [axis for axis in source.axis_order() if axis not in axes]
     # Kept axes that are denser than the reduced ones are the inner ones, which the kernel vectorises over.
@@ -42,34 +42,46 @@ def emit_reduce(tape: TapeBuilder, source: View, axes: Sequence[int], operation:
     if blocks is None or not blocks.is_dense_along(2):
         blocks = tape.copied(arranged).split_as(sizes)
     by_position = sorted(kept)
-    out = tape.new(tuple([shape[axis] for axis in by_position]), order=[by_position.index(axis) for axis in kept])
-    factor = real_word(1 / sizes[1] if operation == "mean" else 1)
-    words = (*sizes, *blocks.strides[:2], _OPERATIONS[operation], factor)
-    tape.call("reduce", (blocks, out), words, work=prod(shape) * WORK_PER_ELEMENT // 3)
+    order = [by_position.index(axis) for axis in kept]
+    return blocks, tape.new(tuple([shape[axis] for axis in by_position]), itemsize, order)
+
+
+def emit_reduce(tape: TapeBuilder, source: View, axes: Sequence[int], operation: str) -> View:
+    """Reduces a view. The result has the other axes, in their order."""
+    blocks, out = _as_blocks(tape, source, axes)
+    factor = real_word(1 / blocks.shape[1] if operation == "mean" else 1)
+    words = (*blocks.shape, *blocks.strides[:2], _OPERATIONS[operation], factor)
+    tape.call("reduce", (blocks, out), words, work=prod(source.shape) * WORK_PER_ELEMENT // 3)
     return out
 
 
-@register(*(f"reduce_{name}" for name in _REDUCTIONS))
-class Reduce(Op):
+class OverAxes(Op):
+    """An op that gives one value for the axes in `dim`."""
+
     x = fields.input("X")
     out = fields.output("Out")
     dim = fields.integers((0,))
     keep_dim = fields.flag(False)
     reduce_all = fields.flag(False)
-    out_dtype = fields.optional_dtype()
     min_rank = fields.integer(0, low=0, high=1)
     """1 in files from before Paddle had tensors of rank 0."""
-    ignored_attrs = ("in_dtype",)
-
-    @property
-    def operation(self) -> str:
-        return self.type.removeprefix("reduce_")
 
     def axes(self) -> tuple[int, ...]:
         rank = self.x.rank
         if self.reduce_all or not self.dim or not rank:
             return tuple(range(rank))
         return tuple(sorted({self.axis_of(axis, rank) for axis in self.dim}))
+
+
+@register(*(f"reduce_{name}" for name in _REDUCTIONS), "reduce_amax", "reduce_amin")
+class Reduce(OverAxes):
+    out_dtype = fields.optional_dtype()
+    ignored_attrs = ("in_dtype",)
+
+    @property
+    def operation(self) -> str:
+        """amax and amin differ from max and min only in their gradients."""
+        return self.type.removeprefix("reduce_").replace("am", "m")
 
     def check_shape(self) -> None:
         if self.operation in ("max", "min") and any(self.x.shape[axis] == 0 for axis in self.axes()):
@@ -137,3 +149,15 @@ class ArgExtreme(Op):
         find = np.argmax if self.type == "arg_max" else np.argmin
         axis = None if self.flatten or not self.x.rank else self.axis
         self.out.store(np.reshape(find(self.x.array, axis), self.out.shape))
+
+
+@native_kernel("arg_extreme", ArgExtreme)
+def arg_extreme(op: ArgExtreme, tape: TapeBuilder) -> str | None:
+    source, axes = tape.view(op.x), op.axes()
+    if len(axes) != 1:  # positions then count in the order of the axes, whatever the layout
+        source, axes = tape.dense(source).split_as((op.x.size,)), (0,)
+    blocks, out = _as_blocks(tape, source, axes, op.out.dtype.itemsize)
+    words = (*blocks.shape, *blocks.strides[:2], out.itemsize, real_word(1 if op.type == "arg_max" else -1))
+    tape.call("arg_extreme", (blocks, out), words, work=op.x.size * WORK_PER_ELEMENT)
+    tape.alias(op.out, out.split_as(op.out.shape))
+    return None

@@ -1,4 +1,4 @@
-"""Interpolation: nearest and linear, in one to three dimensions."""
+"""Interpolation: nearest and linear in one to three dimensions, and bicubic."""
 
 from math import prod
 from typing import NamedTuple
@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lite.core import Array, OpDesc, Scope, Tensor, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder, Window
+from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT
 
 from .spatial import DATA_FORMATS, ImageOp
 
-_RANKS = {"nearest": (4, 5), "linear": (3,), "bilinear": (4,), "trilinear": (5,)}
+_RANKS = {"nearest": (4, 5), "linear": (3,), "bilinear": (4,), "trilinear": (5,), "bicubic": (4,)}
 _HALF = np.float32(0.5)
 
 
@@ -21,6 +21,13 @@ class Samples(NamedTuple):
     first: Array
     second: Array
     weight: Array
+
+
+def _cubic_weight(distance: Array) -> Array:
+    """Keys' kernel with a = -0.75, for distances up to 2."""
+    near = (1.25 * distance - 2.25) * distance**2 + 1
+    weight: Array = np.where(distance <= 1, near, -0.75 * (distance - 1) * (distance - 2) ** 2)
+    return weight
 
 
 @register(*(f"{method}_interp{suffix}" for method in _RANKS for suffix in ("", "_v2")))
@@ -117,8 +124,21 @@ class Interpolate(ImageOp):
             found.append(Samples(first, np.minimum(first + 1, in_size - 1), (position - first).astype(np.float32)))
         return found
 
+    def _cubic(self, result: Array) -> Array:
+        for axis, (ratio, size) in enumerate(zip(self.ratios(), self.shape_from_format(self.out.shape)[2:]), 2):
+            index = np.arange(size, dtype=np.float32)
+            position = ratio * index if self.align_corners else ratio * (index + _HALF) - _HALF
+            taps = np.floor(position) + np.arange(-1, 3)[:, None]
+            weights = _cubic_weight(np.abs(taps - position)).reshape(4, size, *[1] * (3 - axis))
+            pixels = np.clip(taps, 0, result.shape[axis] - 1).astype(np.intp)
+            result = np.sum([result.take(at, axis) * weight for at, weight in zip(pixels, weights)], 0)
+        return result
+
     def reference(self) -> None:
         result = self.array_from_format(self.x.array)
+        if self.interp_method == "bicubic":
+            self.out.store(self.array_to_format(self._cubic(result)))
+            return
         for axis, (first, second, weight) in enumerate(self.samples(), 2):
             if self.interp_method == "nearest":
                 result = result.take(first, axis)
@@ -137,12 +157,24 @@ class Interpolate(ImageOp):
         return int(factors.pop()) if len(factors) == 1 and factors <= {2, 4, 8, 16, 32} else None
 
 
+def _as_row(op: Interpolate, line: View) -> View:
+    line = line.permuted(op.shape_from_format((0, 1, 2)))
+    return line.split_as((*line.shape[:2], 1, line.shape[2]))
+
+
 @native_kernel("resize", Interpolate, layout="channels last")
 def resize(op: Interpolate, tape: TapeBuilder) -> str | None:
-    if op.x.rank != 4 or op.interp_method not in _RANKS:
-        return "it is not nearest or bilinear in two dimensions"
-    table = np.concatenate([np.stack((s.first, s.second, s.weight.view(np.int32)), 1) for s in op.samples()])
-    source, out = op.input_image(tape, op.x), op.output_image(tape)
+    if op.x.rank > 4 or op.interp_method == "bicubic":
+        return "it is not nearest or linear in one or two dimensions"
+    tables = [np.stack((s.first, s.second, s.weight.view(np.int32)), 1) for s in op.samples()]
+    if op.x.rank == 4:
+        source, out = op.input_image(tape, op.x), op.output_image(tape)
+    else:  # a line is an image of one row
+        tables.insert(0, np.zeros((1, 3), np.int32))
+        source = _as_row(op, tape.view(op.x))
+        source = source if source.is_dense_along(1) else tape.copied_image(source)
+        out = _as_row(op, tape.output(op.out, None if op.is_channels_last else (0, 2, 1)))
+    table = np.concatenate(tables)
     tape.stage(
         "resize",
         (out, source, None, tape.constant(table)),

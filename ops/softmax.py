@@ -1,4 +1,4 @@
-"""Softmax."""
+"""Softmax and its logarithm."""
 
 import numpy as np
 
@@ -8,15 +8,21 @@ from lite.planner import TapeBuilder
 _WORK_PER_ELEMENT = 40
 
 
+def _exponents(x: Array, axis: int) -> Array:
+    """With Paddle's clamp at -64."""
+    result: Array = np.maximum(x - x.max(axis, keepdims=True, initial=-np.inf), -64)
+    return result
+
+
 def softmax(x: Array, axis: int) -> Array:
-    """With Paddle's clamp of the exponent at -64."""
-    weights = np.exp(np.maximum(x - x.max(axis, keepdims=True, initial=-np.inf), -64))
+    weights = np.exp(_exponents(x, axis))
     result: Array = weights / weights.sum(axis, keepdims=True)
     return result
 
 
-@register("softmax")
-class Softmax(Op):
+class AlongAxis(Op):
+    """An op that normalises each line of X along an axis."""
+
     x = fields.input("X")
     out = fields.output("Out")
     axis = fields.integer(-1)
@@ -29,12 +35,22 @@ class Softmax(Op):
     def infer_shape_impl(self) -> None:
         self.out.describe_like(self.x)
 
+
+@register("softmax")
+class Softmax(AlongAxis):
     def reference(self) -> None:
         self.out.store(softmax(np.atleast_1d(self.x.array), self.axis).reshape(self.out.shape))
 
 
-@native_kernel("rows", Softmax, layout="its axis last")
-def softmax_rows(op: Softmax, tape: TapeBuilder) -> str | None:
+@register("log_softmax")
+class LogSoftmax(AlongAxis):
+    def reference(self) -> None:
+        exponents = _exponents(np.atleast_1d(self.x.array), self.axis)
+        self.out.store((exponents - np.log(np.exp(exponents).sum(self.axis, keepdims=True))).reshape(self.out.shape))
+
+
+@native_kernel("rows", AlongAxis, layout="its axis last")
+def softmax_rows(op: AlongAxis, tape: TapeBuilder) -> str | None:
     source = tape.view(op.x)
     if not source.shape:
         return "it has rank 0"
@@ -43,5 +59,6 @@ def softmax_rows(op: Softmax, tape: TapeBuilder) -> str | None:
     length = source.shape[axis]
     rows = tape.rows(source.permuted(order), length)
     words = (*rows.shape, rows.strides[0], length)
-    tape.call("softmax", (rows, tape.output(op.out, order)), words, work=op.x.size * _WORK_PER_ELEMENT)
+    kernel = "log_softmax" if isinstance(op, LogSoftmax) else "softmax"
+    tape.call(kernel, (rows, tape.output(op.out, order)), words, work=op.x.size * _WORK_PER_ELEMENT)
     return None

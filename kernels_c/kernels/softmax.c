@@ -64,3 +64,19 @@ LITE_KERNEL(softmax) {
                  args->out_stride, rows.end - rows.begin, args->length);
     return 0;
 }
+
+typedef softmax_args log_softmax_args;
+
+LITE_KERNEL(log_softmax) {
+    lite_range rows = lite_share(task, args->rows, 1);
+    ptrdiff_t length = args->length;
+    for (ptrdiff_t row = rows.begin; row < rows.end; row++) {
+        const float *in = (const float *)lite_address(task, args->in) + row * args->in_stride;
+        float *out = (float *)lite_address(task, args->out) + row * args->out_stride;
+        float largest = largest_of(in, length);
+        vf log_sum = v_log(v_set(2 * store_weights(in, out, length, largest)));
+        for (ptrdiff_t i = 0; i < length; i += V_LANES)
+            v_store_some(out + i, v_max(v_set(-64), v_load_some(in + i, length - i) - largest) - log_sum, length - i);
+    }
+    return 0;
+}

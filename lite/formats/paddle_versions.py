@@ -4,14 +4,33 @@ from ..core import OpDesc
 
 # Versions are written as major * 1,000,000 + minor * 1,000 + patch. Development builds write 0.
 _ZERO_RANK_FROM = 2_005_000
+_FLOORING_FROM = {"elementwise_mod": 2_000_000, "elementwise_floordiv": 2_006_000}
 _PADDLE_3 = 3_000_000
 _INDEXING = ("gather", "gather_nd", "index_select", "scatter", "scatter_nd_add", "take_along_axis", "put_along_axis")
-_REDUCTIONS = frozenset({"reduce_sum", "reduce_mean", "reduce_max", "reduce_min", "reduce_prod", "arg_max", "arg_min"})
+_MAY_GIVE_A_SCALAR = frozenset(
+    {
+        *(f"reduce_{name}" for name in ("sum", "mean", "max", "min", "amax", "amin", "prod", "all", "any")),
+        *("arg_max", "arg_min", "mean", "logsumexp", "p_norm", "frobenius_norm", "matmul", "matmul_v2"),
+        *("size", "is_empty", "slice", "squeeze", "squeeze2"),
+    }
+)
+# Attributes that files still carry, but that Paddle's kernels no longer read.
+_UNREAD_FROM = 2_005_000
+_UNREAD = {"hard_swish": ("threshold", "scale", "offset"), "relu6": ("threshold",), "swish": ("beta",)}
 
 
 def translate(desc: OpDesc, version: int) -> OpDesc:
-    if version < _ZERO_RANK_FROM and (desc.type in _REDUCTIONS or desc.type in ("slice", "squeeze", "squeeze2")):
-        desc.attrs["min_rank"] = 1
+    if version < _ZERO_RANK_FROM:
+        if desc.type in _MAY_GIVE_A_SCALAR:
+            desc.attrs["min_rank"] = 1
+        elif desc.type == "dot":
+            desc.attrs["keep_dim"] = True
+        elif desc.type == "layer_norm":
+            desc.attrs["flat_statistics"] = True
+    if 0 < version < _FLOORING_FROM.get(desc.type, 0):
+        desc.attrs["truncates"] = True
+    if desc.type == "round" and version >= _PADDLE_3:
+        desc.attrs["halves_to_even"] = True
     if desc.type == "strided_slice":
         desc.attrs |= {"minus_one_is_before_start": True, "min_rank": int(version < _ZERO_RANK_FROM)}
     if desc.type in _INDEXING and version < _PADDLE_3:
@@ -21,6 +40,10 @@ def translate(desc: OpDesc, version: int) -> OpDesc:
 
 def reproduce_faults(desc: OpDesc, version: int) -> OpDesc:
     """Asks for the results that faults in Paddle's own kernels give. Paddle-Lite's kernels do not share them."""
+    if desc.type in ("pool2d", "pool3d") and desc.attrs.get("adaptive"):
+        desc.attrs["adaptive_max_slides"] = True
+    for name in _UNREAD.get(desc.type, ()) if version >= _UNREAD_FROM else ():
+        desc.attrs.pop(name, None)
     if _ZERO_RANK_FROM <= version < _PADDLE_3:
         axis = desc.attrs.get("axis")
         if desc.type == "split" and isinstance(axis, int) and axis < 0 and "AxisTensor" not in desc.inputs:

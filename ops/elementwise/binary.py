@@ -8,8 +8,19 @@ import numpy as np
 from lite.core import Array, Op, Shape, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
-from ..epilogue import NO_ACTIVATION_WORDS, Activated, Affine, MaybeAffine, affine, broadcast_shapes
+from ..epilogue import (
+    IDENTITY,
+    NO_ACTIVATION_WORDS,
+    RELU,
+    Activated,
+    Activation,
+    Affine,
+    MaybeAffine,
+    affine,
+    broadcast_shapes,
+)
 from .native import OPERATIONS, emit_elementwise
+from .temporary import emit_temporary
 
 
 def _divide(x: Array, y: Array) -> Any:
@@ -37,6 +48,7 @@ _ARITHMETIC: dict[str, Callable[[Array, Array], Any]] = {
     "fmin": np.fmin,
     "heaviside": lambda x, y: np.where(x == 0, y, x > 0),
 }
+_TRUNCATING: dict[str, Callable[[Array, Array], Any]] = {"floordiv": _divide, "mod": np.fmod}
 
 
 class Broadcasting(Op):
@@ -75,6 +87,9 @@ class Broadcasting(Op):
 
 @register(*(f"elementwise_{name}" for name in _ARITHMETIC))
 class Arithmetic(Broadcasting, Activated, MaybeAffine):
+    truncates = fields.flag(False)
+    """In old files, floordiv and mod of integers round the quotient towards zero, as C does."""
+
     @property
     def operation(self) -> str:
         return self.type.removeprefix("elementwise_")
@@ -88,14 +103,15 @@ class Arithmetic(Broadcasting, Activated, MaybeAffine):
         x, y = self.aligned_arrays()
         if self.operation in ("div", "mod", "floordiv") and y.dtype.kind != "f" and not y.all():
             raise self.data_error(f"integer division by zero: {self.label(self.y)} holds a 0")
-        self.out.store(self.activation.apply(_ARITHMETIC[self.operation](x, y)))
+        table = _ARITHMETIC | _TRUNCATING if self.truncates and x.dtype.kind != "f" else _ARITHMETIC
+        self.out.store(self.activation.apply(table[self.operation](x, y)))
 
     def affine_source(self) -> Tensor:
         return self.y if self.x.is_weight else self.x
 
     def as_affine(self, rank: int) -> Affine | None:
         constant = self.x if self.x.is_weight else self.y
-        if not constant.is_weight or constant.dtype != dtypes.FLOAT32 or self.post_op != "none":
+        if not constant.is_weight or constant.dtype != dtypes.FLOAT32 or self.activation != IDENTITY:
             return None
         if self.axis < -1 or (constant.rank < rank < self.axis + constant.rank):
             return None
@@ -107,6 +123,26 @@ class Arithmetic(Broadcasting, Activated, MaybeAffine):
         if self.operation == "div" and constant is self.y and c.all():
             return affine(1 / c.astype(np.float64), 0, rank)
         return affine(c, 0, rank) if self.operation == "mul" else None
+
+
+@register(*(f"fusion_elementwise_{name}_activation" for name in ("add", "sub", "mul", "div", "max", "min", "pow")))
+class ActivatedArithmetic(Arithmetic):
+    """Paddle-Lite's fusion of arithmetic with the activation after it."""
+
+    act_type = fields.text(None, ("relu", "tanh", "sigmoid", "abs"))
+
+    @property
+    def operation(self) -> str:
+        return self.type.split("_")[2]
+
+    def choose_activation(self, fused: Activation) -> Activation:
+        """`post_op` replaces `act_type`: rewrites use that to add a scale and a shift."""
+        return fused if fused != IDENTITY else RELU if self.act_type == "relu" else Activation(self.act_type)
+
+    def check_shape(self) -> None:
+        super().check_shape()
+        if self.act_type not in ("relu", "abs"):
+            self.expect_dtype(self.x, *dtypes.FLOATS)
 
 
 @native_kernel("elementwise", Arithmetic)
@@ -165,10 +201,7 @@ def add_in_turn(op: Sum, tape: TapeBuilder) -> str | None:
         return "a term is empty"
     total, *others = map(tape.view, op.terms)
     for term in others:
-        partial = Tensor("partial sum")
-        partial.describe_like(op.out)
-        emit_elementwise(tape, partial, "add", total, term, NO_ACTIVATION_WORDS)
-        total = tape.view(partial)
+        total = emit_temporary(tape, "add", total, term)
     tape.alias(op.out, total)
     return None
 

@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from lite.core import Array, Op, dtypes, fields, register
+from lite.core import Array, Op, dtypes, fields, native_kernel, register
+from lite.planner import TapeBuilder, View
 
 from ..epilogue import broadcast_shapes
 from .binary import Broadcasting
+from .typed import CAST_TYPES, emit_typed
 
-EQUAL_WITHIN = 1e-8
-"""Paddle takes floats that are closer than this to be equal."""
+# Paddle takes floats that are closer than this to be equal.
+_EQUAL_WITHIN = 1e-8
 
 
 def _equal(x: Array, y: Array) -> Any:
-    return (x == y) | (np.abs(x - y).astype(np.float64) < EQUAL_WITHIN) if x.dtype.kind == "f" else x == y
+    return (x == y) | (np.abs(x - y).astype(np.float64) < _EQUAL_WITHIN) if x.dtype.kind == "f" else x == y
 
 
 _COMPARISONS: dict[str, Callable[[Array, Array], Any]] = {
@@ -28,20 +30,30 @@ _COMPARISONS: dict[str, Callable[[Array, Array], Any]] = {
 }
 _CONNECTIVES = [f"{family}_{name}" for family in ("logical", "bitwise") for name in ("and", "or", "xor")]
 _TESTS = ("logical_not", "isfinite_v2", "isinf_v2", "isnan_v2")
+# In the order of the enum in kernels_c/kernels/typed.c.
+_RELATIONS = ("less_than", "less_equal", "equal", "not_equal", "and", "or", "xor")
+
+
+def _aligned_views(op: Broadcasting, tape: TapeBuilder) -> list[View]:
+    return [tape.view(tensor).split_as(shape) for tensor, shape in zip((op.x, op.y), op.aligned_shapes())]
 
 
 @register(*_COMPARISONS)
 class Compare(Broadcasting):
-    def check_shape(self) -> None:
-        """Any dtypes will do: Y is converted to that of X."""
-
     def infer_shape_impl(self) -> None:
         super().infer_shape_impl()
         self.out.dtype = dtypes.BOOL
 
     def reference(self) -> None:
-        x, y = self.aligned_arrays()
-        self.out.store(_COMPARISONS[self.type](x, y.astype(x.dtype, copy=False)))
+        self.out.store(_COMPARISONS[self.type](*self.aligned_arrays()))
+
+
+@native_kernel("relate", Compare, dtypes=(dtypes.FLOAT32, *dtypes.INDICES))
+def compare(op: Compare, tape: TapeBuilder) -> str | None:
+    operands = _aligned_views(op, tape)[:: -1 if op.type.startswith("greater") else 1]
+    relation = _RELATIONS.index(op.type.replace("greater", "less"))
+    emit_typed(tape, "relate", op.out, operands, CAST_TYPES.index(op.x.dtype), relation)
+    return None
 
 
 @register(*_CONNECTIVES)
@@ -60,6 +72,14 @@ class Connective(Broadcasting):
         self.out.store(getattr(np, self.type)(*self.aligned_arrays()))
 
 
+@native_kernel("relate", Connective, dtypes=(dtypes.BOOL,))
+def connect(op: Connective, tape: TapeBuilder) -> str | None:
+    if op.y.dtype != dtypes.BOOL:
+        return f"it does not take {op.y.dtype}"
+    emit_typed(tape, "relate", op.out, _aligned_views(op, tape), 0, _RELATIONS.index(op.type.partition("_")[2]))
+    return None
+
+
 @register(*_TESTS)
 class Predicate(Op):
     x = fields.input("X")
@@ -70,6 +90,17 @@ class Predicate(Op):
 
     def reference(self) -> None:
         self.out.store(getattr(np, self.type.removesuffix("_v2"))(self.x.array))
+
+
+@native_kernel(
+    "relate",
+    Predicate,
+    dtypes=(dtypes.BOOL,),
+    rules_out=lambda op: None if op.type == "logical_not" else "C has no such test",
+)
+def negate(op: Predicate, tape: TapeBuilder) -> str | None:
+    emit_typed(tape, "relate", op.out, [tape.view(op.x), tape.constant(np.ones(1, bool))], 0, _RELATIONS.index("xor"))
+    return None
 
 
 @register("isfinite", "isinf", "isnan")
@@ -116,3 +147,9 @@ class Where(Op):
 
     def reference(self) -> None:
         self.out.store(np.where(self.condition.array, self.x.array, self.y.array))
+
+
+@native_kernel("choose", Where, dtypes=(dtypes.FLOAT32, dtypes.FLOAT64, *dtypes.INDICES))
+def choose(op: Where, tape: TapeBuilder) -> str | None:
+    emit_typed(tape, "choose", op.out, [tape.view(tensor) for tensor in op.inputs])
+    return None

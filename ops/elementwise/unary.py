@@ -104,6 +104,7 @@ _FUNCTIONS: dict[str, tuple[dict[str, float], Callable[..., Any]]] = {
 }
 
 _ALSO_ON_INTEGERS = frozenset({"abs", "square", "relu", "negative", "sign", "floor", "ceil", "trunc", "round"})
+_INTEGERS_TO_FLOAT32 = frozenset({"exp", "expm1", "log", "log1p", "log2", "log10"})
 
 
 class Unary(Op):
@@ -117,10 +118,17 @@ class Unary(Op):
         return [getattr(self, f"parameter_{name}") for name in self.parameter_names]
 
     def check_shape(self) -> None:
-        self.expect_dtype(self.x, *(dtypes.NUMBERS if self.type in _ALSO_ON_INTEGERS else dtypes.FLOATS))
+        if self.x.dtype.kind != "f":
+            takes_integers = self.type in _ALSO_ON_INTEGERS or self.type in _INTEGERS_TO_FLOAT32
+            self.expect_dtype(self.x, *(dtypes.NUMBERS if takes_integers else dtypes.FLOATS))
 
     def infer_shape_impl(self) -> None:
         self.out.describe_like(self.x)
+        if self.type in _INTEGERS_TO_FLOAT32 and self.x.dtype.kind != "f":
+            self.out.dtype = dtypes.FLOAT32
+
+    def argument(self) -> Array:
+        return self.x.array.astype(self.out.dtype, copy=False)
 
 
 class ActivationOp(Unary, Activated):
@@ -137,14 +145,14 @@ class ActivationOp(Unary, Activated):
         return fused if self.post_op != "none" or own is None else own
 
     def reference(self) -> None:
-        x = self.x.array
+        x = self.argument()
         # The bounds of relu are floats, which would round large integers.
         self.out.store(np.maximum(x, 0) if x.dtype.kind != "f" and self.type == "relu" else self.activation.apply(x))
 
 
 class Function(Unary):
     def reference(self) -> None:
-        self.out.store(_FUNCTIONS[self.type][1](self.x.array, *self.parameters()))
+        self.out.store(_FUNCTIONS[self.type][1](self.argument(), *self.parameters()))
 
 
 def _register_rows(base: type[Unary], table: Mapping[str, tuple[dict[str, float], Any]]) -> None:

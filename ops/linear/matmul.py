@@ -4,10 +4,11 @@ from math import prod
 
 import numpy as np
 
-from lite.core import Array, Shape, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Array, Shape, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..elementwise.native import emit_elementwise
+from ..elementwise.temporary import emit_temporary
 from ..epilogue import IDENTITY, NO_ACTIVATION_WORDS, RELU, Activation, Weighted, broadcast_shapes
 from ..gemm import blocking
 from .native import Ending, as_stack, emit_linear, emit_product
@@ -70,6 +71,7 @@ class Matmul(Product):
     transposes_x = fields.flag(False, name="trans_x")
     transposes_weights = fields.flag(False, name="trans_y")
     alpha = fields.real(1.0)
+    min_rank = fields.integer(0, low=0, high=1)
 
     def matrix_shapes(self) -> tuple[Shape, Shape]:
         """The operands' shapes after transposing, with a vector as a row on the left and a column on the right."""
@@ -83,10 +85,7 @@ class Matmul(Product):
         self.check_depths(x[-1], y[-2])
         self.batch = broadcast_shapes(self, x[:-2], y[:-2]) if len(y) > 2 else x[:-2]
         shape = self.batch + x[-2:-1] * (self.x.rank > 1) + y[-1:] * (self.weights.rank > 1)
-        if self.type == "matmul":
-            self.describe_result(shape or (1,), self.x)
-        else:
-            self.describe_result(shape, self.x, shares_lod=False)
+        self.describe_result(shape or (1,) * self.min_rank, self.x, shares_lod=self.type == "matmul")
 
     def reference(self) -> None:
         x, y = self.x.array, self.weights.array
@@ -107,10 +106,7 @@ class Matmul(Product):
             if addend is None and bias is None and activation == NO_ACTIVATION_WORDS:
                 activation = scaling
             else:
-                scaled = Tensor("scaled")
-                scaled.describe(x, self.x.dtype)
-                emit_elementwise(tape, scaled, "copy", source, None, scaling)
-                source = tape.view(scaled)
+                source = emit_temporary(tape, "copy", source, None, scaling)
         if len(y) == 2:
             emit_linear(
                 tape, out, source, self.weights, self.depth, self.transposes_weights, (addend, bias, activation)
@@ -134,6 +130,16 @@ def _oriented(view: View, shape: Shape, is_transposed: bool) -> View:
 class OldMatmul(Matmul):
     transposes_x = fields.flag(False, name="transpose_X")
     transposes_weights = fields.flag(False, name="transpose_Y")
+
+
+@register("bmm")
+class BatchedMatmul(Matmul):
+    def check_shape(self) -> None:
+        super().check_shape()
+        self.expect_rank(self.x, 3)
+        self.expect_rank(self.weights, 3)
+        if self.x.shape[0] != self.weights.shape[0]:
+            raise self.error(f"{self.label(self.x)} and {self.label(self.weights)} must hold as many matrices")
 
 
 @register("mul")
