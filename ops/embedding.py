@@ -9,7 +9,7 @@ from lite.planner import TapeBuilder, View
 from lite.planner.builder import WORK_PER_ELEMENT
 
 
-def _range_message(op: Op, table: Tensor, ids: Tensor) -> str:
+def range_message(op: Op, table: Tensor, ids: Tensor) -> str:
     return f"every id in {op.label(ids)} must be from 0 to {table.shape[0] - 1}"
 
 
@@ -19,7 +19,7 @@ def look_up(op: Op, table: Tensor, ids: Tensor, padding_id: int) -> Array:
     is_used = np.logical_or(wanted != padding_id, padding_id == -1)
     used = wanted[is_used]
     if used.size and not 0 <= used.min() <= used.max() < table.shape[0]:
-        raise op.data_error(f"{_range_message(op, table, ids)}, but they run from {used.min()} to {used.max()}")
+        raise op.data_error(f"{range_message(op, table, ids)}, but they run from {used.min()} to {used.max()}")
     rows = np.zeros((wanted.size, table.shape[1]), table.dtype)
     rows[is_used] = table.array[used]
     return rows
@@ -75,5 +75,5 @@ def gather_rows(
 @native_kernel("rows", LookupTable, dtypes=())
 def lookup(op: LookupTable, tape: TapeBuilder) -> str | None:
     views = tape.dense(op.table), tape.dense(op.ids), tape.output(op.out)
-    gather_rows(tape, views, range(1), _range_message(op, op.table, op.ids), padding_id=op.padding_idx)
+    gather_rows(tape, views, range(1), range_message(op, op.table, op.ids), padding_id=op.padding_idx)
     return None

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lite.core import Array, Op, Tensor, dtypes
+from lite.core.values import lod_fault
 from lite.planner import TapeBuilder, View
 
 
-def offsets_of(lengths: Array) -> tuple[int, ...]:
+def offsets_of(lengths: Array | Sequence[int]) -> tuple[int, ...]:
     return (0, *np.cumsum(lengths).tolist())
 
 
@@ -29,6 +30,19 @@ def bounds_by_row(offsets: Sequence[int]) -> tuple[Array, Array]:
     bounds = np.array(offsets)
     lengths = bounds[1:] - bounds[:-1]
     return bounds[:-1].repeat(lengths), bounds[1:].repeat(lengths)
+
+
+def row_offsets(op: Op, tensor: Tensor, level: int) -> tuple[int, ...]:
+    """A LoD level in rows. As stored, it counts the sequences of the level below."""
+    op.expect_lod(tensor)
+    if fault := lod_fault(tensor.lod, tensor.shape):
+        raise op.error(f"{op.label(tensor)}: {fault}")
+    if level >= len(tensor.lod):
+        raise op.error(f"{op.label(tensor)} has no LoD level {level}")
+    offsets = tensor.lod[level]
+    for below in tensor.lod[level + 1 :]:
+        offsets = tuple([below[index] for index in offsets])
+    return offsets
 
 
 def expect_same_batch(op: Op, tensors: Sequence[Tensor], level: int = -1) -> None:

@@ -3,13 +3,14 @@
 from bisect import insort
 from itertools import pairwise
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
-from lite.core import Array, LoD, Op, dtypes, fields, register
-from lite.core.values import lod_fault
+from lite.core import Array, Kind, LoD, LoDTensor, Op, dtypes, fields, register
+from lite.core.values import data_of, lod_fault
 
-from .batch import offsets_of
+from .batch import offsets_of, row_offsets
 
 
 @register("beam_search")
@@ -36,18 +37,14 @@ class BeamSearch(Op):
     def check_shape(self) -> None:
         self.expect_dtype(self.scores, *dtypes.FLOATS)
         self.expect_dtype(self.last_scores, self.scores.dtype)
-        prefixes = self.expect_lod(self.scores)[-1]
-        if fault := lod_fault(self.scores.lod, self.scores.shape):
-            raise self.error(f"{self.label(self.scores)}: {fault}")
-        if self.level >= len(self.scores.lod):
-            raise self.error(
-                f"{self.label(self.scores)} has {len(self.scores.lod)} LoD levels, so no level {self.level}"
-            )
+        self.sources = row_offsets(self, self.scores, self.level)
         for tensor in (self.last_ids, self.ids):
             self.expect_dtype(tensor, *dtypes.INDICES)
         for tensor in (self.last_ids, self.last_scores):
-            self.expect_size(tensor, prefixes)
+            self.expect_size(tensor, self.scores.shape[0])
         self.expect_size(self.ids, self.scores.size)
+        if 0 in self.scores.shape[1:]:
+            raise self.error(f"{self.label(self.scores)} offers no continuations")
 
     def infer_shape_impl(self) -> None:
         self._describe(0, ())
@@ -77,25 +74,107 @@ class BeamSearch(Op):
 
     def reference(self) -> None:
         shape = (self.scores.shape[0], prod(self.scores.shape[1:]))
-        sources = np.array(self.scores.lod[self.level])
-        for level in self.scores.lod[self.level + 1 :]:
-            sources = np.take(level, sources)
         has_ended, last_scores = self.last_ids.array.ravel() == self.end_id, self.last_scores.array.reshape(-1, 1)
         scores = self.scores.array.reshape(shape)
         scores = np.where(
             has_ended[:, None], last_scores, scores if self.is_accumulated else last_scores + np.log(scores)
         )
         choices = [
-            begin * shape[1] + self._choose(scores[begin:end], has_ended[begin:end]) for begin, end in pairwise(sources)
+            begin * shape[1] + self._choose(scores[begin:end], has_ended[begin:end])
+            for begin, end in pairwise(self.sources)
         ]
         chosen = np.concatenate(choices)
         parents, columns = np.divmod(chosen, shape[1])
         ids = columns if self.ids is None else self.ids.array.ravel()[chosen]
-        self._describe(len(chosen), (tuple(sources.tolist()), offsets_of(np.bincount(parents, minlength=shape[0]))))
+        self._describe(len(chosen), (self.sources, offsets_of(np.bincount(parents, minlength=shape[0]))))
         self.selected_ids.store(np.where(has_ended[parents], self.end_id, ids)[:, None])
         self.selected_scores.store(scores.ravel()[chosen, None])
         if self.parents is not None:
             self.parents.store(parents)
+
+
+class _Step(NamedTuple):
+    ids: Array
+    scores: Array
+    sources: tuple[int, ...]
+    """Offsets among the prefixes, which are the ids of the step before."""
+    prefixes: tuple[int, ...]
+    """Offsets among the ids."""
+
+
+@register("beam_search_decode")
+class BeamSearchDecode(Op):
+    """Traces arrays of beam_search's outputs back into each source's sentences, best first.
+
+    The outputs' LoD gives each source's sentences, then each sentence's words. A sentence keeps only one `end_id`.
+    """
+
+    ids = fields.input("Ids", kind=Kind.ARRAY)
+    scores = fields.input("Scores", kind=Kind.ARRAY)
+    sentence_ids = fields.output("SentenceIds")
+    sentence_scores = fields.output("SentenceScores")
+    beam_size = fields.integer(low=1)
+    end_id = fields.integer()
+    has_dynamic_shape = True
+
+    def check_shape(self) -> None:
+        if not self.ids.size or self.scores.size != self.ids.size:
+            raise self.error(
+                f"Ids and Scores must hold the same steps, but hold {self.ids.size} and {self.scores.size}"
+            )
+
+    def infer_shape_impl(self) -> None:
+        self.sentence_ids.describe((0,), dtypes.INT64)
+        self.sentence_scores.describe((0,), dtypes.FLOAT32)
+
+    def _steps(self) -> list[_Step]:
+        """Those before every source was pruned."""
+        steps: list[_Step] = []
+        for index, (ids, scores) in enumerate(zip(self.ids.items, self.scores.items)):
+            if not isinstance(ids, LoDTensor) or len(ids.levels) != 2 or scores is None:
+                raise self.error(f"step {index} must have ids with a LoD of two levels, and scores")
+            if steps and not ids.array.size:
+                break
+            step = _Step(ids.array.ravel(), data_of(scores).ravel(), *ids.levels)
+            fault = lod_fault(ids.levels, step.ids.shape)
+            if step.ids.dtype not in dtypes.INDICES or len(step.scores) != len(step.ids):
+                fault = "it must have one score for each of its integer ids"
+            elif steps and (len(step.sources), len(step.prefixes) - 1) != (len(steps[-1].sources), len(steps[-1].ids)):
+                fault = "its LoD must have the sources of the step before, and a prefix for each of that step's ids"
+            if fault:
+                raise self.error(f"step {index}: {fault}")
+            steps.append(step)
+        return steps
+
+    def _sentences(self, steps: list[_Step], source: int) -> list[tuple[Array, Array]]:
+        """The ids and scores of each hypothesis of the last step in which the source has any."""
+        ids, scores, rows = [], [], np.empty(0, np.int64)
+        for step in reversed(steps):
+            if not len(rows):
+                rows = np.arange(step.prefixes[step.sources[source]], step.prefixes[step.sources[source + 1]])
+            if len(rows):
+                ids.append(step.ids[rows])
+                scores.append(step.scores[rows])
+                rows = np.searchsorted(step.prefixes, rows, "right") - 1
+        if not ids:
+            return []
+        words, totals = np.array(ids[::-1]).T, np.array(scores[::-1]).T
+        is_kept = words != self.end_id
+        is_kept[:, -1] = True
+        return [(words[i, is_kept[i]], totals[i, is_kept[i]]) for i in np.argsort(-totals[:, -1], kind="stable")]
+
+    def reference(self) -> None:
+        steps = self._steps()
+        by_source = [self._sentences(steps, source) for source in range(len(steps[0].sources) - 1)]
+        sentences = [sentence for each in by_source for sentence in each]
+        counts, lengths = [len(each) for each in by_source], [len(ids) for ids, _ in sentences]
+        if max(counts) > self.beam_size:
+            raise self.data_error(f"a source has {max(counts)} hypotheses, but beam_size is {self.beam_size}")
+        lod = offsets_of(counts), offsets_of(lengths)
+        self.sentence_ids.describe((sum(lengths),), dtypes.INT64, lod)
+        self.sentence_scores.describe((sum(lengths),), steps[0].scores.dtype, lod)
+        for part, out in enumerate((self.sentence_ids, self.sentence_scores)):
+            out.store(np.concatenate([np.empty(0, out.dtype), *(sentence[part] for sentence in sentences)]))
 
 
 @register("gather_tree")

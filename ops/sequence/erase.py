@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from lite.core import Array, Op, Tensor, dtypes, fields, register
+from lite.core import Array, LoD, Op, Tensor, dtypes, fields, register
 
-from .batch import Batch, ranges
+from .batch import Batch, ranges, row_offsets
 
 
-def _store_kept(out: Tensor, x: Tensor, is_kept: Array) -> None:
-    """The rows of `x` that are kept, with the last level of its LoD to match."""
+def _store_kept(out: Tensor, x: Tensor, lod: LoD, is_kept: Array) -> None:
+    """The rows of `x` that are kept, with the last level of `lod` to match."""
     kept_before = np.concatenate([[0], np.cumsum(is_kept)])
-    offsets = tuple(kept_before[list(x.lod[-1])].tolist())
-    out.describe((offsets[-1], *x.shape[1:]), x.dtype, (*x.lod[:-1], offsets))
+    offsets = tuple(kept_before[list(lod[-1])].tolist())
+    out.describe((offsets[-1], *x.shape[1:]), x.dtype, (*lod[:-1], offsets))
     out.store(x.array[is_kept])
 
 
@@ -35,7 +35,7 @@ class CtcAlign(Op):
         self.expect_dtype(self.x, *dtypes.INDICES)
         self.expect_min_rank(self.x, 2)
         if self.x.lod or self.lengths is None:
-            self.batch = Batch.cut_at(self.expect_lod(self.x))
+            self.batch = Batch.cut_at(row_offsets(self, self.x, 0))
             self.expect_shape(self.x, (self.x.shape[0], 1))
         else:
             self.batch = Batch.padded(self, self.x.shape[0], self.x.shape[1], self.lengths)
@@ -55,7 +55,7 @@ class CtcAlign(Op):
         is_kept, rows = np.zeros(len(tokens), bool), ranges(starts, lengths)
         is_kept[rows] = (is_new & (tokens != self.blank))[rows]
         if self.x.lod:
-            _store_kept(self.out, self.x, is_kept)
+            _store_kept(self.out, self.x, (self.batch.offsets,), is_kept)
             counts = np.diff(self.out.lod[-1])
             if not is_kept.any():
                 self.out.shape = (1, 1)
@@ -86,4 +86,4 @@ class SequenceErase(Op):
         self.out.describe_like(self.x)
 
     def reference(self) -> None:
-        _store_kept(self.out, self.x, ~np.isin(self.x.array.ravel(), self.tokens))
+        _store_kept(self.out, self.x, self.x.lod, ~np.isin(self.x.array.ravel(), self.tokens))

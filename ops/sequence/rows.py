@@ -8,7 +8,7 @@ import numpy as np
 from lite.core import Array, Op, Shape, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..embedding import gather_rows
+from ..embedding import LookupTable, gather_rows, look_up, range_message
 from .batch import Batch, bounds_by_row, expect_same_batch, offsets_of, ranges
 
 ZERO_ROW = -2
@@ -94,6 +94,37 @@ def reversed_rows(offsets: Sequence[int]) -> Array:
     begins, ends = bounds_by_row(offsets)
     rows: Array = begins + ends - np.arange(1, offsets[-1] + 1)
     return rows
+
+
+@register("sequence_reverse_embedding")
+class SequenceReverseEmbedding(Op):
+    """lookup_table, then sequence_reverse."""
+
+    table = fields.input("W")
+    ids = fields.input("Ids")
+    out = fields.output("Out")
+    padding_idx = fields.integer(-1)
+    ignored_attrs = LookupTable.ignored_attrs
+
+    def check_shape(self) -> None:
+        self.expect_rank(self.table, 2)
+        self.expect_dtype(self.ids, *dtypes.INDICES)
+        self.expect_shape(self.ids, (self.expect_lod(self.ids)[-1], 1))
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe((self.ids.shape[0], self.table.shape[1]), self.table.dtype, self.ids.lod)
+
+    def reference(self) -> None:
+        self.out.store(look_up(self, self.table, self.ids, self.padding_idx)[reversed_rows(self.ids.lod[-1])])
+
+
+@native_kernel("rows", SequenceReverseEmbedding, dtypes=())
+def reversed_lookup(op: SequenceReverseEmbedding, tape: TapeBuilder) -> str | None:
+    ids = tape.new(op.ids.shape, op.ids.dtype.itemsize)
+    emit_gather(tape, [tape.view(op.ids)], reversed_rows(op.ids.lod[-1]), ids)
+    failure = range_message(op, op.table, op.ids)
+    gather_rows(tape, (tape.dense(op.table), ids, tape.output(op.out)), range(1), failure, padding_id=op.padding_idx)
+    return None
 
 
 @register("sequence_concat")
@@ -230,6 +261,35 @@ class SequenceUnpad(RowGather):
 
     def sources(self) -> list[tuple[Tensor, Shape]]:
         return [(self.x, (prod(self.x.shape[:2]), *self.x.shape[2:]))]
+
+    def rows(self) -> Array:
+        return ranges(*self._spans())
+
+
+@register("sequence_slice")
+class SequenceSlice(RowGather):
+    """Keeps Length[i] rows of sequence i, from its row Offset[i] on."""
+
+    x = fields.input("X")
+    skipped = fields.input("Offset", decides_shape=True)
+    lengths = fields.input("Length", decides_shape=True)
+    out = fields.output("Out")
+
+    def check_shape(self) -> None:
+        for tensor in (self.skipped, self.lengths):
+            self.expect_dtype(tensor, *dtypes.INDICES)
+            self.expect_size(tensor, len(self.expect_lod(self.x)) - 1)
+
+    def _spans(self) -> tuple[Array, Array]:
+        skipped, lengths, have = self.skipped.array.ravel(), self.lengths.array.ravel(), np.diff(self.x.lod[-1])
+        for index in np.flatnonzero((skipped < 0) | (lengths < 0) | (lengths > have - skipped)):
+            wanted = f"{lengths[index]} rows from row {skipped[index]}"
+            raise self.data_error(f"cannot take {wanted} of sequence {index}, which has {have[index]}")
+        return skipped + self.x.lod[-1][:-1], lengths
+
+    def infer_shape_impl(self) -> None:
+        offsets = offsets_of(self._spans()[1])
+        self.out.describe((offsets[-1], *self.x.shape[1:]), self.x.dtype, (*self.x.lod[:-1], offsets))
 
     def rows(self) -> Array:
         return ranges(*self._spans())

@@ -8,7 +8,7 @@ from lite.planner import TapeBuilder
 
 from ..epilogue import NO_ACTIVATION_WORDS
 from ..linear.native import emit_linear
-from .batch import bounds_by_row, offsets_of
+from .batch import bounds_by_row, even_offsets, offsets_of
 from .rows import ZERO_ROW, emit_gather, take_rows
 
 
@@ -70,6 +70,37 @@ def sequence_conv(op: SequenceConv, tape: TapeBuilder) -> str | None:
     return None
 
 
+@register("row_conv")
+class RowConv(Op):
+    """A depthwise convolution that looks ahead in time. X has a LoD, or is [batch, steps, width]."""
+
+    x = fields.input("X")
+    weights = fields.input("Filter")
+    out = fields.output("Out")
+
+    def check_shape(self) -> None:
+        self.expect_rank(self.weights, 2)
+        self.expect_dtype(self.x, *dtypes.FLOATS)
+        self.expect_dtype(self.weights, self.x.dtype)
+        self.expect_rank(self.x, 2 if self.x.lod else 3)
+        self.expect_shape(self.weights, (self.weights.shape[0], self.x.shape[-1]))
+        self.offsets = self.expect_lod(self.x) if self.x.lod else even_offsets(*self.x.shape[:2])
+
+    def infer_shape_impl(self) -> None:
+        self.out.describe_like(self.x)
+
+    def reference(self) -> None:
+        x = self.x.array.reshape(self.offsets[-1], self.x.shape[-1])
+        windows = take_rows([x], _rows_ahead(self.offsets, self.weights.shape[0]))
+        self.out.store(np.einsum("rtc,tc->rc", windows, self.weights.array).reshape(self.out.shape))
+
+
+def _rows_ahead(offsets: tuple[int, ...], length: int) -> Array:
+    """For each row, the `length` rows from it on, with ZERO_ROW past the end of its sequence."""
+    rows = np.arange(offsets[-1])[:, None] + np.arange(length)
+    return np.where(rows < bounds_by_row(offsets)[1][:, None], rows, ZERO_ROW)
+
+
 @register("sequence_enumerate")
 class SequenceEnumerate(Op):
     """Row t of Out is the `win_size` ids from t on, with `pad_value` past the end of the sequence."""
@@ -87,9 +118,8 @@ class SequenceEnumerate(Op):
         self.out.describe((self.x.shape[0], self.win_size), self.x.dtype, self.x.lod)
 
     def reference(self) -> None:
-        rows = np.arange(self.x.size)[:, None] + np.arange(self.win_size)
-        ends = bounds_by_row(self.x.lod[-1])[1][:, None]
-        self.out.store(np.where(rows < ends, self.x.array.take(rows, mode="clip"), self.pad_value))
+        rows = _rows_ahead(self.x.lod[-1], self.win_size)
+        self.out.store(np.where(rows == ZERO_ROW, self.pad_value, self.x.array.take(rows, mode="clip")))
 
 
 def patches(padded: Array, window: tuple[int, ...], strides: tuple[int, ...]) -> Array:

@@ -4,15 +4,22 @@ Such a batch is one column of values. Its LoD cuts it into [channels, height, wi
 are the lengths of the sequences of two other tensors.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from lite.core import Array, Op, Tensor, dtypes, fields, register
+from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
+from lite.planner import TapeBuilder, View
+from lite.planner.builder import WORK_PER_ELEMENT
 
+from ..epilogue import NO_ACTIVATION_WORDS
+from ..gemm import blocking, round_up
+from ..linear.native import emit_linear
 from ..sequence.batch import expect_same_batch, offsets_of
 from ..sequence.windows import patches
+
+_MAX_INT = 2**30  # C adds these to sizes in 32 bits on small machines
 
 
 def _store_blocks(out: Tensor, blocks: list[Array]) -> None:
@@ -22,6 +29,11 @@ def _store_blocks(out: Tensor, blocks: list[Array]) -> None:
 def _describe_blocks(out: Tensor, sizes: Array, like: Tensor) -> None:
     offsets = offsets_of(sizes)
     out.describe((offsets[-1], 1), like.dtype, (offsets,))
+
+
+def _plane_table(tape: TapeBuilder, *offsets: Sequence[int] | Array) -> View:
+    """A `plane` of kernels_c/kernels/matching.c for each image, and one for the end."""
+    return tape.constant(np.array(offsets, np.int64).T)
 
 
 @register("match_matrix_tensor")
@@ -59,6 +71,23 @@ class MatchMatrixTensor(Op):
             self.projected.store(projected.reshape(-1, 1))
 
 
+@native_kernel("gemm", MatchMatrixTensor)
+def match_matrix_tensor(op: MatchMatrixTensor, tape: TapeBuilder) -> str | None:
+    depth, widest, offsets = op.y.shape[1], int(np.diff(op.y.lod[0]).max()), op.out.lod[0]
+    projected = tape.new((op.x.shape[0], op.channels, depth)) if op.projected is None else tape.output(op.projected)
+    emit_linear(tape, projected, tape.view(op.x), op.weights, op.x.shape[1], False, (None, None, NO_ACTIVATION_WORDS))
+    planes = _plane_table(tape, offsets, offsets, op.x.lod[0], op.y.lod[0])
+    tape.call(
+        "match_matrix",
+        (projected, tape.dense(op.y), planes, tape.output(op.out)),
+        (len(offsets) - 1, op.channels, depth, *blocking(tape, depth, widest)),
+        work=op.out.size * depth,
+        multiply_adds=op.out.size * depth,
+        scratch=4 * depth * round_up(widest, tape.instruction_set.lanes),
+    )
+    return None
+
+
 class OnPlanes(Op):
     x = fields.input("X")
     rows = fields.input("ROW", shape_only=True)
@@ -74,6 +103,9 @@ class OnPlanes(Op):
             wanted = f"{channels} channels of {self.heights[index]}x{self.widths[index]}"
             raise self.error(f"sequence {index} of {self.label(self.x)} must hold {wanted}, not {sizes[index]} values")
 
+    def plane_table(self, tape: TapeBuilder, out_offsets: Sequence[int] | Array) -> View:
+        return _plane_table(tape, self.x.lod[0], out_offsets, self.rows.lod[0], self.columns.lod[0])
+
     def images(self, channels: int) -> Iterator[Array]:
         for (begin, end), height, width in zip(pairwise(self.x.lod[0]), self.heights, self.widths):
             yield self.x.array[begin:end].reshape(channels, height, width)
@@ -88,8 +120,8 @@ class VarConv2d(OnPlanes):
     out_channels = fields.integer(1, name="OutputChannel", low=1)
     window_height = fields.integer(1, name="KernelH", low=1)
     window_width = fields.integer(1, name="KernelW", low=1)
-    row_stride = fields.integer(1, name="StrideH", low=1)
-    column_stride = fields.integer(1, name="StrideW", low=1)
+    row_stride = fields.integer(1, name="StrideH", low=1, high=_MAX_INT)
+    column_stride = fields.integer(1, name="StrideW", low=1, high=_MAX_INT)
     unused_outputs = ("Col",)
 
     def check_shape(self) -> None:
@@ -108,12 +140,27 @@ class VarConv2d(OnPlanes):
         _store_blocks(self.out, [self.weights.array @ patches(image, window, strides).T for image in padded])
 
 
+@native_kernel("gemm", VarConv2d)
+def var_conv_2d(op: VarConv2d, tape: TapeBuilder) -> str | None:
+    depth, pixels = op.weights.shape[1], op.out.size // op.out_channels
+    blocks, window = blocking(tape, depth, pixels), (op.window_height, op.window_width, op.row_stride, op.column_stride)
+    tape.call(
+        "var_conv",
+        (tape.dense(op.x), tape.dense(op.weights), op.plane_table(tape, op.out.lod[0]), tape.output(op.out)),
+        (len(op.heights), op.in_channels, op.out_channels, *window, *blocks),
+        work=pixels * depth * (op.out_channels + WORK_PER_ELEMENT),
+        multiply_adds=op.out.size * depth,
+        scratch=4 * depth * blocks.panel,
+    )
+    return None
+
+
 @register("sequence_topk_avg_pooling")
 class SequenceTopkAvgPooling(OnPlanes):
     """For each row of an image, each channel and each k in `topks`: the sum of its k largest values, over k."""
 
     channels = fields.integer(name="channel_num", low=1)
-    topks = fields.integers(low=1)
+    topks = fields.integers(low=1, high=_MAX_INT)
     unused_outputs = ("pos",)
 
     def check_shape(self) -> None:
@@ -129,3 +176,16 @@ class SequenceTopkAvgPooling(OnPlanes):
             sums = np.pad(descending, ((0, 0), (0, 0), (1, 0))).cumsum(2)
             blocks.append(sums[:, :, np.minimum(topks, image.shape[2])] / topks)
         _store_blocks(self.out, blocks)
+
+
+@native_kernel("largest", SequenceTopkAvgPooling)
+def sequence_topk_avg_pooling(op: SequenceTopkAvgPooling, tape: TapeBuilder) -> str | None:
+    most = min(max(op.topks), int(op.widths.max()))
+    tape.call(
+        "topk_average",
+        (tape.dense(op.x), op.plane_table(tape, np.array(op.rows.lod[0]) * op.out.shape[1]), tape.output(op.out)),
+        (len(op.heights), op.channels, most, len(op.topks), *op.topks),
+        work=op.x.size * most * WORK_PER_ELEMENT,
+        scratch=4 * (most + 2),
+    )
+    return None

@@ -8,12 +8,11 @@ from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..elementwise.native import emit_elementwise
-from ..embedding import LookupTable, lookup
 from ..epilogue import NO_ACTIVATION_WORDS, Activation
 from ..gemm import blocking
 from ..linear.native import emit_linear, emit_product
 from ..sequence.batch import even_offsets, expect_same_batch, ranges
-from ..sequence.rows import ZERO_ROW, RowGather, emit_gather, padded_rows, reversed_rows
+from ..sequence.rows import ZERO_ROW, RowGather, padded_rows
 from ..softmax import Softmax
 
 
@@ -221,29 +220,6 @@ def sequence_arithmetic(op: SequenceArithmetic, tape: TapeBuilder) -> str | None
         return "its sequences differ in length"
     operation = ("add", "sub", "mul")[op.operation - 1]
     emit_elementwise(tape, op.out, operation, tape.view(op.x), tape.view(op.y), NO_ACTIVATION_WORDS)
-    return None
-
-
-@register("sequence_reverse_embedding")
-class SequenceReverseEmbedding(LookupTable):
-    """lookup_table, then sequence_reverse."""
-
-    def check_shape(self) -> None:
-        super().check_shape()
-        self.expect_shape(self.ids, (self.expect_lod(self.ids)[-1], 1))
-
-    def infer_shape_impl(self) -> None:
-        self.out.describe((self.ids.shape[0], self.table.shape[1]), self.table.dtype, self.ids.lod)
-
-    def reference(self) -> None:
-        super().reference()
-        self.out.store(self.out.array[reversed_rows(self.ids.lod[-1])])
-
-
-@native_kernel("rows", SequenceReverseEmbedding, dtypes=())
-def reversed_lookup(op: SequenceReverseEmbedding, tape: TapeBuilder) -> str | None:
-    lookup(op, tape)
-    emit_gather(tape, [tape.view(op.out)], reversed_rows(op.ids.lod[-1]), tape.output(op.out))
     return None
 
 

@@ -65,7 +65,8 @@ def run_op(op_type, inputs, attrs=None, outputs="Out", *, weights=(), kernel=Non
     constants = {name: values[name] for slot in weights for name in desc.inputs.get(slot, ())}
     feeds = {name: value for name, value in values.items() if name not in constants}
     settings = {"tuning": EAGER_THREADS | (tuning or {}), "kernels": {op_type: [Rule(kernel)]} if kernel else {}}
-    for target, threads in [(target, threads) for target in NATIVE_TARGETS for threads in (1, 2)]:
+    can_be_fed = not any(data_of(value).dtype.hasobject for value in values.values())  # tensor arrays cannot
+    for target, threads in [(target, threads) for target in NATIVE_TARGETS for threads in (1, 2) if can_be_fed]:
         model = build([desc], feeds, constants, target=target, threads=threads, optimize=False, **settings)
         got = outputs_of(model, feeds)
         for name, value in expected.items() if create_op(op_type).is_deterministic else ():
