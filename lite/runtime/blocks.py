@@ -35,7 +35,10 @@ class BlockStep(NumPyStep):
 
     def __init__(self, stretch: Stretch, fetched: frozenset[str], maker: StepMaker) -> None:
         super().__init__(stretch, fetched, "it is control flow")
-        self.steps = maker.steps(self.op.body, self.op.yields, _steered_by_state(self.op))
+        steered = _steered_by_state(self.op)
+        self.steps = maker.steps(self.op.body, self.op.yields, steered)
+        self.reasons = {op.name: "its bounds or shape may change with each iteration" for op in steered}
+        """Why some of the body's ops are kept off its tapes."""
         self._captured = [tensor.name for tensor in self.op.captured if not tensor.is_weight]
         self._arguments = [tensor.name for tensor in self.op.arguments]
 

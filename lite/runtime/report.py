@@ -139,7 +139,7 @@ class _Recorder:
             nonlocal iterations
             iterations += 1
             if iterations == 1:
-                self.record(step.steps, inner, {})
+                self.record(step.steps, inner, step.reasons)
             else:
                 run_steps(step.steps, inner, self.context)
 

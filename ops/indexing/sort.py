@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from lite.core import Array, Op, dtypes, fields, register
+from lite.core import Array, Op, dtypes, fields, native_kernel, register
+from lite.planner import TapeBuilder
 
 from ..arguments import integer_from
+
+_WORK_PER_COMPARISON = 50
 
 
 def _ranks(x: Array, descending: bool) -> Array:
@@ -41,6 +44,18 @@ class Sorting(Op):
         order = _ranks(x, self.descending)[..., : self.count]
         for out, data in ((self.out, np.take_along_axis(x, order, -1)), (self.positions, order)):
             out.store(data.swapaxes(self.along, -1).reshape(out.shape))
+
+
+@native_kernel("heap", Sorting, layout="its axis last")
+def sort_by_heap(op: Sorting, tape: TapeBuilder) -> str | None:
+    if not op.x.rank:
+        return "it has rank 0"
+    order = [*(axis for axis in range(op.x.rank) if axis != op.along), op.along]
+    rows = tape.rows(tape.view(op.x).permuted(order), op.x.shape[op.along])
+    views = rows, tape.output(op.out, order), tape.output(op.positions, order)
+    work = (op.x.size + op.out.size * op.count.bit_length()) * _WORK_PER_COMPARISON
+    tape.call("top_k", views, (*rows.shape, rows.strides[0], op.count, op.descending), work=work)
+    return None
 
 
 @register("argsort")

@@ -1,9 +1,11 @@
 """Reading and writing slices."""
 
+from math import prod
+
 import numpy as np
 
-from lite.core import Kind, Op, OpDesc, Scope, Shape, Tensor, fields, native_kernel, register
-from lite.planner import TapeBuilder
+from lite.core import Array, Kind, Op, OpDesc, Scope, Shape, fields, native_kernel, register
+from lite.planner import TapeBuilder, View
 
 from ..arguments import integers_from, is_array, unless_dense
 
@@ -31,6 +33,12 @@ class Slicing(Op):
 
     def index(self) -> tuple[slice, ...]:
         return tuple([slice(r.start, r.stop if r.stop >= 0 else None, r.step) if r else slice(0) for r in self.ranges])
+
+    def picked_view(self, view: View) -> View:
+        for axis, taken in enumerate(self.ranges):
+            if len(taken) != view.shape[axis] or taken.step != 1:
+                view = view.sliced(axis, taken.start, len(taken), taken.step)
+        return view
 
     def picked_shape(self, dropped: Shape) -> Shape:
         """The shape of what is picked, without some axes that must have size 1."""
@@ -111,10 +119,7 @@ class StridedSlice(Slice):
 
 @native_kernel("view", Slice, dtypes=(), rules_out=unless_dense)
 def slice_view(op: Slice, tape: TapeBuilder) -> str | None:
-    view = tape.view(op.x)
-    for axis, taken in enumerate(op.ranges):
-        if len(taken) != view.shape[axis] or taken.step != 1:
-            view = view.sliced(axis, taken.start, len(taken), taken.step)
+    view = op.picked_view(tape.view(op.x))
     if min(view.strides, default=0) < 0:  # only the copy kernel walks backwards
         view = tape.copied(view, view.axis_order())
     tape.alias(op.out, view.split_as(op.out.shape))
@@ -147,22 +152,43 @@ class SetValue(Slicing):
             integers_from(self, self.ends, None, self.ends_list),
             integers_from(self, self.steps or (1,) * len(self.axes), None, self.steps_list),
         )
+        target = list(self.picked_shape(self.decrease_axes))
+        for position, axis in enumerate(sorted(self.none_axes)):
+            target.insert(axis - sum(dropped < axis - position for dropped in self.decrease_axes), 1)
+        given = self.value_tensor.shape if self.value_tensor else self.constants().shape
+        while len(given) > len(target) and given[0] == 1:
+            given = given[1:]
+        if len(given) > len(target) or any(size not in (1, want) for size, want in zip(given[::-1], target[::-1])):
+            raise self.error(f"cannot broadcast a value of shape {list(given)} to the slice {target} of {self.x!r}")
+        self.value_shape, self.target_shape = given, tuple(target)
         self.out.describe_like(self.x)
 
-    def _value(self) -> Tensor:
-        if self.value_tensor is not None:
-            return self.value_tensor
+    def constants(self) -> Array:
         by_type = (self.bool_values, self.int32_values, self.int64_values)
-        constants = self.values or max(*by_type, self.fp16_values, self.fp32_values, self.fp64_values, key=len)
-        return Tensor.weight("values", np.array(constants).reshape(self.shape or -1))
+        values = self.values or max(*by_type, self.fp16_values, self.fp32_values, self.fp64_values, key=len)
+        if self.shape and prod(self.shape) != len(values):
+            raise self.model_error(f"its {len(values)} values do not fill the shape {list(self.shape)}")
+        with np.errstate(all="ignore"):
+            return np.array(values).astype(self.x.dtype).reshape(self.shape or -1)
 
     def reference(self) -> None:
-        result, value = self.x.array.copy(), self._value().array
+        result = self.x.array.copy()
+        value = self.value_tensor.array if self.value_tensor else self.constants()
         target = result[self.index()] if result.ndim else result
-        shape = list(self.picked_shape(self.decrease_axes))
-        for position, axis in enumerate(sorted(self.none_axes)):
-            shape.insert(axis - sum(dropped < axis - position for dropped in self.decrease_axes), 1)
-        while value.ndim > len(shape) and value.shape[0] == 1:
-            value = value[0]
-        target[...] = np.broadcast_to(value, shape).reshape(target.shape)
+        target[...] = np.broadcast_to(value.reshape(self.value_shape), self.target_shape).reshape(target.shape)
         self.out.store(result)
+
+
+@native_kernel("copies", SetValue, dtypes=())
+def set_value(op: SetValue, tape: TapeBuilder) -> str | None:
+    if op.value_tensor and op.value_tensor.dtype != op.x.dtype:
+        return "its value has another dtype"
+    source = tape.view(op.x)
+    out = tape.output(op.out, source.axis_order())
+    tape.copy(source, out)
+    if all(op.ranges):
+        value = tape.view(op.value_tensor) if op.value_tensor else tape.constant(op.constants())
+        tape.copy(
+            value.split_as(op.value_shape).broadcast(op.target_shape), op.picked_view(out).split_as(op.target_shape)
+        )
+    return None

@@ -16,7 +16,7 @@ TESTED_OP_TYPES = set()
 EAGER_THREADS = {"parallel_min_work": 1, "parallel_mean_work": 1}
 
 
-def _as_value(value):
+def as_value(value):
     return value if isinstance(value, LoDTensor | SelectedRows) else np.asarray(value)
 
 
@@ -26,7 +26,7 @@ def _describe(op_type, inputs, attrs, outputs):
     for slot, given in inputs.items():
         parts = given if isinstance(given, list) else [given]
         bound[slot] = [f"{slot.lower()}{index}" for index in range(len(parts))]
-        values.update(zip(bound[slot], map(_as_value, parts)))
+        values.update(zip(bound[slot], map(as_value, parts)))
     counts = (
         outputs if isinstance(outputs, dict) else dict.fromkeys([outputs] if isinstance(outputs, str) else outputs, 1)
     )
@@ -83,7 +83,7 @@ def check_op(op_type, inputs, attrs, expected, outputs="Out", **options):
     """`run_op`, and its result must equal `expected`: a value, or a list of them for several outputs."""
     got = run_op(op_type, inputs, attrs, outputs, **options)
     for result, wanted in zip(got, expected, strict=True) if isinstance(got, list) else [(got, expected)]:
-        assert_close(result, _as_value(wanted), options.get("tolerance", 1e-5))
+        assert_close(result, as_value(wanted), options.get("tolerance", 1e-5))
 
 
 def refusal(op_type, inputs, attrs=None, outputs="Out"):
