@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ..core import LiteError
+from .custom_ops import run_op_file
 
 COMMANDS = ("run", "plan", "profile", "opt")
 
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
     args = parser.parse_args(argv)
     try:
+        for path in getattr(args, "ops", ()):
+            run_op_file(path)
         args.run(args)
         sys.stdout.flush()
     except LiteError as error:

@@ -11,6 +11,9 @@ from ..runtime.model import Model, load
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model's folder, or its main file")
+    parser.add_argument(
+        "--ops", metavar="FILE.py", action="append", default=[], help="run this Python file, which registers custom ops"
+    )
 
 
 def add_load_options(parser: argparse.ArgumentParser) -> None:

@@ -44,10 +44,16 @@ _importing = threading.RLock()
 
 
 def register(*op_types: str) -> Callable[[type[OpT]], type[OpT]]:
-    """Class decorator: makes an Op subclass the definition of these op types."""
+    """Class decorator: makes an Op subclass the definition of these op types.
+
+    A user's class takes the place of the library's, whichever of them is imported first.
+    """
 
     def add(op_class: type[OpT]) -> type[OpT]:
-        _classes.update(dict.fromkeys(op_types, op_class))
+        is_custom = not op_class.__module__.startswith(f"{OP_LIBRARY}.")
+        for op_type in op_types:
+            if is_custom or op_type not in _classes:
+                _classes[op_type] = op_class
         return op_class
 
     return add
