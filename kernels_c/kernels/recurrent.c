@@ -10,6 +10,9 @@ enum { CELL_SIMPLE, CELL_LSTM, CELL_GRU, CELL_GRU_RESET_FIRST };
 enum { APPLY_IDENTITY, APPLY_SIGMOID, APPLY_TANH, APPLY_RELU };
 enum { MAX_SLOTS = 32 };
 
+/* For helpers with many callers, whose copies would double the size of this kernel. */
+#define OUT_OF_LINE static __attribute__((noinline))
+
 typedef struct {
     lite_ref in, weights, candidate_weights, bias, peepholes;
     lite_ref first_hidden, first_memory, hiddens, memories, last_hidden, last_memory;
@@ -31,7 +34,7 @@ typedef struct {
     const float *in, *product;
 } cell;
 
-INLINE vf apply(int64_t function, vf x) {
+OUT_OF_LINE vf apply(int64_t function, vf x) {
     if (function == APPLY_SIGMOID) return v_sigmoid(x);
     if (function == APPLY_TANH) return v_tanh(x);
     return function == APPLY_RELU ? v_max(v_zero(), x) : x;
@@ -81,7 +84,7 @@ static void update_gru(const recurrent_args *args, cell c, const float *recalled
 }
 
 /* Copies a row between operands, either of which may be absent. An absent source gives zeros. */
-static void move_row(float *to, ptrdiff_t to_offset, const float *from, ptrdiff_t from_offset, ptrdiff_t size) {
+OUT_OF_LINE void move_row(float *to, ptrdiff_t to_offset, const float *from, ptrdiff_t from_offset, ptrdiff_t size) {
     if (to && from)
         copy_floats(to + to_offset, from + from_offset, size);
     else if (to)
