@@ -25,7 +25,7 @@ class Cropping(Op):
         fits = all(0 <= start <= start + size <= limit for limit, start, size in zip(whole, self.starts, shape))
         if not fits or not len(whole) == len(self.starts) == len(sizes):
             raise self.error(f"cannot cut a box of {list(sizes)} at {list(self.starts)} from {self.label(self.x)}")
-        self.out.describe(tuple(shape), self.x.dtype)
+        self.out.describe(tuple(shape), self.x.dtype, self.x.lod if self.type == "crop_tensor" else ())
 
     def reference(self) -> None:
         self.out.store(self.x.array[tuple([slice(at, at + size) for at, size in zip(self.starts, self.out.shape)])])

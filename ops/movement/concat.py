@@ -133,7 +133,7 @@ class Stack(Op):
     def infer_shape_impl(self) -> None:
         shape = self.parts[0].shape
         axis = self.along = self.axis_of(self.axis, len(shape) + 1)
-        self.out.describe((*shape[:axis], len(self.parts), *shape[axis:]), self.parts[0].dtype)
+        self.out.describe((*shape[:axis], len(self.parts), *shape[axis:]), self.parts[0].dtype, self.parts[0].lod)
 
     def reference(self) -> None:
         self.out.store(np.stack([part.array for part in self.parts], self.along))

@@ -60,6 +60,10 @@ def test_other_ops_take_arrays(taking, expected):
     check_program([CREATE, constant("i", 1), taking, joined("part")], FEEDS, {"y": expected})
 
 
+def test_the_shape_of_an_array_is_its_length():
+    check_program([CREATE, op("shape", {"Input": "array"}, "y")], FEEDS, {"y": np.array([3], np.int32)})
+
+
 def test_a_slice_can_give_one_element():
     last = op("slice", {"Input": "array"}, "y", axes=[0], starts=[-1], ends=[0], decrease_axis=[0])
     check_program([CREATE, last, op("scale", "y", "z", scale=2.0)], FEEDS, {"z": [[10, 12]]})

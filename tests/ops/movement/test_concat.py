@@ -46,6 +46,11 @@ def test_scalars_stack_into_a_vector():
     check_op("unbind", {"X": np.array([4, 7])}, {}, [4, 7], {"Out": 2}, kernel="view")
 
 
+def test_a_stack_has_its_first_parts_lod():
+    parts = [LoDTensor([1, 2], [[0, 2]]), np.array([3, 4])]
+    check_op("stack", {"X": parts}, {"axis": 1}, LoDTensor([[1, 3], [2, 4]], [[0, 2]]), "Y")
+
+
 def test_stacking_refusals():
     assert "must have shape" in refusal("stack", {"X": [X, X[:1]]}, {}, "Y")
     assert "into 3 single entries" in refusal("unbind", {"X": X}, {}, {"Out": 3})
