@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from ..core import Op, Tensor
+from ..core import Kind, Op, Tensor
 
 
 class Stretch:
@@ -35,6 +35,7 @@ def partition(
     computed: set[Tensor] = set()
     for op in ops:
         is_foldable = may_fold and op.is_deterministic and all(t.is_weight or t in known for t in op.data_inputs)
+        is_foldable = is_foldable and all(t.kind is not Kind.ARRAY for t in op.inputs)  # no tape may be fed an array
         if not is_foldable and (op.has_dynamic_shape or not is_native(op)):
             stretches.append(Stretch(is_native=False))
             stretches[-1].ops.append(op)
