@@ -1,5 +1,6 @@
 """Attributes that real files carry on any op, and that no op of lite's reads."""
 
+import re
 from typing import Any
 
 # Bookkeeping, training, and hints for other backends. None changes an inference result.
@@ -57,3 +58,13 @@ ONLY_AT_DEFAULT: dict[str, Any] = {
     "fused_transpose_Y": [],
     "head_number": 1,
 }
+
+# What PaddleSlim measured or decided about an op. The quantising itself is done by ops of its own.
+_CALIBRATION_RECORD = re.compile(
+    r"\w+\d_threshold|.+\.(min|max)|out_(min|max)|skip_quant|quantization_type|(activation|weight)_bits|bit_length"
+)
+
+
+def is_calibration_record(name: str) -> bool:
+    """For attributes that an op does not declare, such as Input0_threshold."""
+    return _CALIBRATION_RECORD.fullmatch(name) is not None

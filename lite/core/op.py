@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from .attributes import MEANINGLESS, ONLY_AT_DEFAULT
+from .attributes import MEANINGLESS, ONLY_AT_DEFAULT, is_calibration_record
 from .dtypes import DType
 from .errors import InputError, LiteError, ModelError, ShapeError, UnsupportedOpError, suggestion
 from .fields import Attribute, Slot
@@ -270,6 +270,8 @@ class Op:
 
     def _refuse_the_unknown(self) -> None:
         for name in sorted(self.desc.attrs.keys() - self._accepted_attrs):
+            if is_calibration_record(name):
+                continue
             value = self.desc.attrs[name]
             fixed = self.fixed_attrs.get(name, ONLY_AT_DEFAULT.get(name))
             if fixed is None:

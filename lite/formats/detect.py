@@ -25,12 +25,26 @@ class Format(NamedTuple):
 
 LITE = Format(".lite_file", "read_lite")
 PROTOBUF = Format(".pdmodel", "read_pdmodel")
+NB = Format(".nb", "read_nb")
+TWO_FILE_NB = Format(".nb", "read_two_file_nb")
 OP_LIST = Format(".op_list", "read_op_list")
 
 
 def _is_paddle_program(head: bytes) -> bool:
     """A ProgramDesc opens with its first block (field 1), and that with its index (field 1), which is 0."""
     return head[:1] == b"\x0a" and b"\x08\x00\x10" in head[2:9]
+
+
+def _nb_format(head: bytes) -> Format | None:
+    """Neither form has a signature. One opens with a count of blocks and the indices of the first and of its parent;
+    the other with a small meta version, opt's version as text in 16 bytes, and the length of the graph."""
+    if len(head) < 26:
+        return None
+    if head[0] and not any(head[1:12]) and head[12:16] in (b"\xff" * 4, bytes(4)) and any(head[16:20]):
+        return TWO_FILE_NB if not any(head[20:24]) else None
+    version = head[2:18].partition(b"\0")[0]
+    is_text = all(32 <= letter < 127 for letter in version) and (version or head[0])
+    return NB if head[0] < 8 and not head[1] and is_text and any(head[18:22]) and not any(head[22:26]) else None
 
 
 def _is_text(head: bytes) -> bool:
@@ -50,6 +64,8 @@ def format_of(file: ModelFile, is_named: bool) -> Format | None:
         return LITE
     if _is_paddle_program(head):
         return PROTOBUF
+    if nb := _nb_format(head):
+        return nb
     if _is_text(head) and (is_named or _looks_like_op_list(file)):
         return OP_LIST
     return None
@@ -57,8 +73,8 @@ def format_of(file: ModelFile, is_named: bool) -> Format | None:
 
 def _read_among(files: Sequence[ModelFile], where: str) -> Program:
     models = [(file, found) for file in files if (found := format_of(file, is_named=False))]
-    # What `lite opt` wrote beside its source does not make the folder ambiguous.
-    models = [model for model in models if model[1] is not LITE] or models
+    # What `lite opt` or Paddle-Lite's opt wrote beside its source does not make the folder ambiguous.
+    models = [model for model in models if model[1] not in (LITE, NB)] or models
     if len(models) > 1:
         names = ", ".join(file.name for file, _ in models)
         raise ModelError(f"{where} holds {len(models)} models ({names}); name the file of the one to load")

@@ -6,13 +6,16 @@ from google.protobuf.message import DecodeError
 
 from ..core import InputSpec, Kind, ModelError, OpDesc, Program, Tensor, dtypes
 from ..core.attributes import MEANINGLESS
+from ..core.program import with_bodies
 from .binary import Reader
+from .columns import columns
 from .op_list import MAX_LOD_LEVEL
 from .paddle_blocks import nest_blocks
 from .paddle_params import read_variable
 from .paddle_schema import LOD_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, ProgramMessage
 from .paddle_versions import reproduce_faults, translate
 from .paths import ModelFile
+from .stored_scales import apply_stored_scales
 
 # The field that holds an attribute's value, by AttrType.
 _ATTRIBUTE_FIELDS = (
@@ -64,18 +67,6 @@ def _read_main_ops(message: Any, path: ModelFile) -> list[OpDesc]:
         return ops, [_text(variable.name) for variable in block.vars if variable.type.type == TENSOR_ARRAY]
 
     return nest_blocks(read_block, len(message.blocks), path)
-
-
-def _columns(ops: list[OpDesc], op_type: str, path: ModelFile) -> list[str]:
-    """The variables that are fed or fetched, in column order."""
-    found = []
-    for desc in ops:
-        if desc.type == op_type:
-            names, column = desc.output_names() if op_type == "feed" else desc.input_names(), desc.attrs.get("col", 0)
-            if len(names) != 1 or not isinstance(column, int):
-                raise ModelError(f"{path}: a {op_type} op must have one variable and a column, but is {desc}")
-            found.append((column, names[0]))
-    return [name for _, name in sorted(found, key=lambda entry: entry[0])]
 
 
 def _tensor_desc(variable: Any) -> Any:
@@ -131,14 +122,15 @@ def read_pdmodel(path: ModelFile) -> Program:
     block = message.blocks[0]
     variables = {_text(variable.name): variable for variable in block.vars}
     ops = _read_main_ops(message, path)
-    outputs = _columns(ops, "fetch", path)
+    outputs = columns(ops, "fetch", path)
     if not outputs:
         raise ModelError(f"{path} fetches nothing; save it with save_inference_model or paddle.jit.save")
-    inputs = [_input_spec(name, variables, path) for name in dict.fromkeys(_columns(ops, "feed", path))]
+    inputs = [_input_spec(name, variables, path) for name in dict.fromkeys(columns(ops, "feed", path))]
     parameters = {name: var for name, var in variables.items() if var.persistable and var.type.type in _KINDS}
     weights = _read_weights(path, parameters)
     for spec in inputs:
         weights.pop(spec.name, None)
+    apply_stored_scales(with_bodies(ops), weights)
     return Program(
         inputs,
         [(name, name) for name in outputs],

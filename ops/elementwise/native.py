@@ -29,21 +29,9 @@ def _as_images(views: list[View], order: list[int]) -> list[View] | None:
     return [view.strided(shape, steps) for view, steps in zip(views, strides)]
 
 
-def emit_elementwise(
-    tape: TapeBuilder,
-    result: Tensor,
-    operation: str,
-    first: View,
-    second: View | None,
-    activation: tuple[int, ...],
-    shift: View | None = None,
-) -> None:
-    """Computes `result` from operands that broadcast to its shape, in the layout of a full-sized one.
-
-    For "scale_shift", `second` and `shift` must have the same shape and strides.
-    """
+def elementwise_images(tape: TapeBuilder, result: Tensor, given: list[View]) -> list[View]:
+    """Room for `result`, then the operands, as images of one shape whose channel strides are 0 or 1."""
     shape = result.shape
-    given = [view for view in (first, second, shift) if view is not None]
     leader = max(given, key=lambda view: (view.shape == shape, view.strides[1:2] == (1,)))
     operands = [view.broadcast(shape) for view in given]
     if len(shape) == 4 and leader.shape == shape and leader.strides[1] == 1 and shape[1] >= _SHORT_RUN:
@@ -59,11 +47,28 @@ def emit_elementwise(
             merged = _as_images([out, *alike], order)
             assert merged is not None
         images = merged
+    return images
+
+
+def emit_elementwise(
+    tape: TapeBuilder,
+    result: Tensor,
+    operation: str,
+    first: View,
+    second: View | None,
+    activation: tuple[int, ...],
+    shift: View | None = None,
+) -> None:
+    """Computes `result` from operands that broadcast to its shape, in the layout of a full-sized one.
+
+    For "scale_shift", `second` and `shift` must have the same shape and strides.
+    """
+    images = elementwise_images(tape, result, [view for view in (first, second, shift) if view is not None])
     tape.stage(
         "elementwise",
         (*images, *[None] * (4 - len(images))),
         Window(),
         (OPERATIONS[operation], *activation),
-        work=prod(shape) * WORK_PER_ELEMENT,
+        work=prod(result.shape) * WORK_PER_ELEMENT,
         channel_slices=-(-images[0].shape[1] // 16),
     )
