@@ -7,12 +7,19 @@ import re
 
 import numpy as np
 
-from ...core import Array, ModelError, OpDesc, Tensor
+from ...core import Array, ModelError, OpDesc, Tensor, dtypes
 from ..stored_scales import scale_axis, scales_of
 
 _LARGEST_CODE = 127
 _SCALE_ATTRIBUTE = re.compile(r"[A-Z]\w*\d_scale|(input|weight|output)_scale|enable_int(8|16)")
 _TRANSPOSES_Y = ("trans_y", "transpose_Y")
+
+
+def _holds_codes(weight: Tensor, op_is_int8: bool) -> bool:
+    """Some of Paddle's exporters store codes as floats, and opt leaves them so."""
+    if weight.dtype.kind == "f":
+        return op_is_int8 and np.array_equal(weight.array, np.rint(weight.array))
+    return weight.dtype in (dtypes.INT8, dtypes.INT16)
 
 
 class Codes:
@@ -60,7 +67,7 @@ class Codes:
     def restore_inputs(self, desc: OpDesc, is_int8: bool) -> list[OpDesc]:
         """Gives the ops that dequantise its inputs, and makes it read their results."""
         ops = []
-        if desc.type == "sparse_conv2d" and is_int8:  # its weights are not laid out by channel, so it scales them itself
+        if desc.type == "sparse_conv2d" and is_int8:  # only the op can tell which filter a weight is in
             name = f"{desc.type}/steps_{len(self._weights)}"
             self._weights[name] = Tensor.weight(name, scales_of(desc, "Filter0_scale"))
             desc.inputs["FilterScale"] = [name]
@@ -69,10 +76,10 @@ class Codes:
                 weight = self._weights.get(name)
                 # Up to version 2.6, scales are named by role and not by slot.
                 known = (f"{slot}{index}_scale", "input_scale" if weight is None else "weight_scale")
-                stated = next((scales_of(desc, each) for each in known if is_int8 and each in desc.attrs), None)
+                stated = next((scales_of(desc, each) for each in known if each in desc.attrs), None)
                 if name in self._steps:
                     steps, axis = self._steps[name] if stated is None else stated, -1
-                elif stated is not None and weight and weight.dtype.kind == "i" and weight.dtype.itemsize <= 2:
+                elif stated is not None and weight and _holds_codes(weight, is_int8):
                     steps, axis = stated, self._weight_axis(desc, weight, stated)
                 else:
                     continue

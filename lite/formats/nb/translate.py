@@ -18,7 +18,7 @@ from .stored import Block
 # As op/alias/target/precision/layout. Only the alias is read, for what nothing else says: the type of the output.
 _KERNEL = "__@kernel_type_attr@__"
 _MOVES = ("io_copy", "io_copy_once", "layout", "layout_once")
-_ADDED_TO_NAMES = re.compile(r"(/(precision|target|layout)_trans(/\d+)?)+$")
+_ADDED_TO_NAMES = re.compile(r"(/(precision|target|layout)_trans/?\d*)+$")
 _ID_SLOTS = ("Ids", "Index")
 # Paddle-Lite's ops mean what those of Paddle's first versions do: above all, no result has rank 0.
 _PADDLE_VERSION = 0
@@ -117,7 +117,9 @@ def to_program(blocks: list[Block], parameters: list[Tensor], where: str) -> Pro
 
     def read_block(index: int) -> NumberedBlock:
         variables, stored = blocks[index]
-        ops = [op for desc in stored if desc.type not in ("feed", "fetch") for op in _translate_op(desc, codes, weights)]
+        ops = [
+            op for desc in stored if desc.type not in ("feed", "fetch") for op in _translate_op(desc, codes, weights)
+        ]
         return ops, [name for name, variable in variables.items() if variable.is_array]
 
     ops = nest_blocks(read_block, len(blocks), where)
