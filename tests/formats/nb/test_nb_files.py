@@ -44,7 +44,7 @@ def test_what_opt_wrote_matches_paddle(path, optimize):
 @pytest.mark.parametrize(
     ("name", "op_types"),
     [
-        ("convnet.opencl", ["conv2d", "conv2d", "pool2d", "mul"]),
+        ("convnet.opencl", ["conv2d", "conv2d", "pool2d", "fc"]),
         ("int8.arm", ["round", "conv2d", "round", "conv2d", "round", "fc"]),
     ],
 )

@@ -73,7 +73,8 @@ def test_fc_with_padding_and_an_activation():
 
 
 def test_fc_made_from_a_matmul_takes_any_rank():
-    fc = op("fc", {"Input": "x", "W": "w"}, "y", in_num_col_dims=1, op_type="matmul_v2", trans_x=False)
+    fc = op("fc", {"Input": "x", "W": "w"}, "y", in_num_col_dims=1, trans_x=False)
+    fc.attrs["op_type"] = "matmul_v2"
     assert_close(run([fc], noise(2, 4, 3), w=MATRIX), noise(2, 4, 3) @ MATRIX)
 
 
