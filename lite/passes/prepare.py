@@ -76,16 +76,14 @@ class Renamer:
 
 
 def _arrays_to_create(program: Program) -> list[OpDesc]:
-    """An array that ops only ever update starts out empty."""
-    updated: dict[str, None] = {}
-    made: set[str] = set()
+    """An array starts out empty if the first op that writes it only updates it."""
+    is_updated_first: dict[str, bool] = {}
     for desc in with_bodies(program.ops):
         slots = op_class_of(desc.type).in_place_slots
-        if slots and slots[1] not in desc.inputs:
-            updated.update(dict.fromkeys(desc.outputs.get(slots[0], ())))
-        elif desc.body is None or desc.body.yields is not None:
-            made.update(*desc.outputs.values(), desc.body.arguments if desc.body else ())
-    return [OpDesc("create_array", outputs={"Out": name}) for name in updated if name not in made]
+        if desc.body is None or desc.body.yields is not None:
+            for name in (*desc.output_names(), *(desc.body.arguments if desc.body else ())):
+                is_updated_first.setdefault(name, slots is not None and slots[1] not in desc.inputs)
+    return [OpDesc("create_array", outputs={"Out": name}) for name, is_new in is_updated_first.items() if is_new]
 
 
 def to_single_assignment(program: Program) -> Program:

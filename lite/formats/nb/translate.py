@@ -14,6 +14,7 @@ from .attention import spell_out_attention
 from .fused import unfuse
 from .int8 import Codes, drop_scales
 from .stored import Block
+from .write_back import without_write_backs
 
 # As op/alias/target/precision/layout. Only the alias is read, for what nothing else says: the type of the output.
 _KERNEL = "__@kernel_type_attr@__"
@@ -122,5 +123,5 @@ def to_program(blocks: list[Block], parameters: list[Tensor], where: str) -> Pro
         ]
         return ops, [name for name, variable in variables.items() if variable.is_array]
 
-    ops = nest_blocks(read_block, len(blocks), where)
+    ops = without_write_backs(nest_blocks(read_block, len(blocks), where))
     return Program(inputs, [(_ADDED_TO_NAMES.sub("", name), name) for name in fetched], ops, weights)
