@@ -10,4 +10,6 @@ def families() -> Iterator[str]:
     yield from _USUAL
     import pkgutil
 
-    yield from (module.name for module in pkgutil.iter_modules(__path__) if module.name not in (*_USUAL, "rewrites"))
+    placed = (*_USUAL, "control", "rewrites")
+    yield from (module.name for module in pkgutil.iter_modules(__path__) if module.name not in placed)
+    yield "control"  # last, because it brings a part of the engine with it
