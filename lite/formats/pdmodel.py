@@ -93,7 +93,8 @@ def _read_parameters(file_path: ModelFile, variables: dict[str, Any]) -> dict[st
             weight = weights[name] = Tensor.weight(name, read_variable(reader, name, _KINDS[variable.type.type]))
             declared = list(_tensor_desc(variable).dims)
             is_checkable = weight.kind is Kind.DENSE and declared and min(declared) > 0 and weight.size > 1
-            if is_checkable and declared != list(weight.shape):
+            # Post-training quantisation declares scales as [N] and stores them as [1, N].
+            if is_checkable and [n for n in declared if n != 1] != [n for n in weight.shape if n != 1]:
                 raise reader.error(f"its shape is {list(weight.shape)}, but the model declares {declared}")
         if reader.left:
             raise ModelError(f"{file_path} has {reader.left} bytes after the last parameter; is it another model's?")

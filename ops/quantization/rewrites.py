@@ -1,11 +1,23 @@
 """Gives a quantised activation one form, whichever way the model spells it."""
 
+from lite.core import OpDesc
 from lite.passes.graph import Graph, node
 from lite.passes.rewriter import SIMPLIFY, rewrites
 
 from .dequantize import Dequantize
 from .grid import constant_scale, largest_code_of
 from .quantize import Quantize
+
+
+@rewrites(Quantize, SIMPLIFY)
+def expose_stored_scale(graph: Graph, op: Quantize) -> bool:
+    """A frozen model dequantises by OutScale, which only repeats InScale. This lets its readers see a constant."""
+    scale, repeated = op.scale, op.out_scale
+    if scale is None or repeated is None or constant_scale(scale) is None or scale.rank != 1:
+        return False
+    rounding = OpDesc(op.type, op.desc.inputs, {"Out": op.out.name}, op.desc.attrs)
+    graph.replace(op, node("assign", {"X": scale}, {"Out": repeated}), rounding)
+    return True
 
 
 @rewrites(Dequantize, SIMPLIFY)

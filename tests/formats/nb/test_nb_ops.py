@@ -143,6 +143,11 @@ def test_int8_ops_round_their_inputs_and_outputs(names, dtype):
     assert_close(run(ops, w=codes.astype(dtype), b=BIAS), expected)
 
 
+def test_write_back_overwrites_its_second_input():
+    back = op("write_back", {"Src_LoDTensor": "x", "Dst_LoDTensor": "y", "Dep_LoDTensor": "y"}, {})
+    assert_close(run([op("abs", "x", "y"), back]), X)
+
+
 def test_float16_weights_are_widened():
     assert_close(run([conv(w_fp16="fp16")], w=FILTERS.astype("f2"), b=BIAS), convolved(X, FILTERS.astype("f2")))
 

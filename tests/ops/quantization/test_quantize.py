@@ -132,3 +132,14 @@ def test_a_round_trip_by_one_scale_becomes_one_op(second_scale, op_count):
     model = build(ops, {"x": X}, {"a": floats(3), "b": floats(second_scale)})
     assert_close(model.run({"x": X})["y"], EVEN * (second_scale // 3))
     assert len(model.profile({"x": X}, runs=0).ops) == op_count
+
+
+def test_a_frozen_model_dequantises_in_c():
+    ops = [
+        op("fake_quantize_range_abs_max", {"X": "x", "InScale": "s"}, {"Out": "codes", "OutScale": "s"}, bit_length=3),
+        op("abs", "codes", "product"),
+        op("fake_dequantize_max_abs", {"X": "product", "Scale": "s"}, "y", max_range=6.0),
+    ]
+    model = build(ops, {"x": X}, {"s": floats(3)})
+    assert_close(model.run({"x": X})["y"], np.abs(AWAY) / 2)
+    assert all(step.in_c for step in model.profile({"x": X}, runs=0).steps)
