@@ -40,13 +40,6 @@ def _copy(desc: OpDesc) -> OpDesc:
     return OpDesc("assign", {"X": source}, {"Out": result})
 
 
-def _write_back(desc: OpDesc) -> OpDesc:
-    """Ends a block by storing a value in a variable of the block outside. It lists that variable as an input."""
-    if "tensor_array_copy" in desc.attrs:
-        raise UnsupportedOpError("write_back: it is supported for tensors, but not for tensor arrays")
-    return OpDesc("assign", {"X": desc.inputs.get("Src_LoDTensor", [])}, {"Out": desc.inputs.get("Dst_LoDTensor", [])})
-
-
 def _calibration(desc: OpDesc, alias: str, codes: Codes) -> OpDesc:
     """calib converts between the types that its kernel's alias names.
 
@@ -71,8 +64,6 @@ def _translate_op(desc: OpDesc, codes: Codes, weights: dict[str, Tensor]) -> lis
     if desc.type in _MOVES:
         codes.carry(*_ends(desc))
         return [_copy(desc)]
-    if desc.type == "write_back":
-        return [_write_back(desc)]
     if desc.type == "fused_attention":
         return spell_out_attention(desc, codes)
     before = codes.restore_inputs(desc, bool(desc.attrs.get("enable_int8") or desc.attrs.get("enable_int16")))
