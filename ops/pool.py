@@ -26,6 +26,8 @@ class Pool2d(Windowed):
     ceil_mode = fields.flag(False)
     adaptive_max_slides = fields.flag(False)
     """Paddle's own max pooling takes only the output's size from `adaptive`, and still slides a window of `ksize`."""
+    counts_overhang = fields.flag(False)
+    """Without `exclusive`, Paddle 1 divides by the whole window even where that reaches past the padding."""
 
     def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
         super().attach_impl(desc, scope)
@@ -71,7 +73,17 @@ class Pool2d(Windowed):
         starts = index * self.strides[axis] - pad
         stops = np.minimum(starts + self.ksize[axis], size + pad)
         begins, ends = np.maximum(starts, 0), np.minimum(stops, size)
-        return begins, ends, ends - begins if self.exclusive else stops - starts
+        if self.exclusive:
+            return begins, ends, ends - begins
+        return begins, ends, np.full(count, self.ksize[axis]) if self.counts_overhang else stops - starts
+
+    def divides_by_overhang(self) -> bool:
+        """Whether `counts_overhang` changes any output."""
+        if not self.counts_overhang or self.exclusive or self.adaptive or self.pooling_type == "max":
+            return False
+        sizes, counts = (self.shape_from_format(tensor.shape)[2:] for tensor in (self.x, self.out))
+        axes = zip(sizes, counts, self.ksize, self.strides, self.pads)
+        return any((count - 1) * stride + taps > size + 2 * pad[0] for size, count, taps, stride, pad in axes)
 
     def reference(self) -> None:
         result = self.array_from_format(self.x.array)
@@ -105,6 +117,8 @@ def pool_globally(op: Pool2d, tape: TapeBuilder) -> str | None:
 
 @native_kernel("windows", Pool2d, layout="channels last", rules_out=_rules_out)
 def pool_windows(op: Pool2d, tape: TapeBuilder) -> str | None:
+    if op.divides_by_overhang():
+        return "its average counts pixels past the padding"
     source, out = op.input_image(tape, op.x), op.output_image(tape)
     tape.stage(
         "pool2d",

@@ -4,7 +4,8 @@ from ..core import OpDesc
 
 # Versions are written as major * 1,000,000 + minor * 1,000 + patch. Development builds write 0.
 _ZERO_RANK_FROM = 2_005_000
-_FLOORING_FROM = {"elementwise_mod": 2_000_000, "elementwise_floordiv": 2_006_000}
+_PADDLE_2 = 2_000_000
+_FLOORING_FROM = {"elementwise_mod": _PADDLE_2, "elementwise_floordiv": 2_006_000}
 _PADDLE_3 = 3_000_000
 _INDEXING = ("gather", "gather_nd", "index_select", "scatter", "scatter_nd_add", "take_along_axis", "put_along_axis")
 _MAY_GIVE_A_SCALAR = frozenset(
@@ -40,8 +41,8 @@ def translate(desc: OpDesc, version: int) -> OpDesc:
 
 def reproduce_faults(desc: OpDesc, version: int) -> OpDesc:
     """Asks for the results that faults in Paddle's own kernels give. Paddle-Lite's kernels do not share them."""
-    if desc.type in ("pool2d", "pool3d") and desc.attrs.get("adaptive"):
-        desc.attrs["adaptive_max_slides"] = True
+    if desc.type in ("pool2d", "pool3d"):
+        desc.attrs |= {"adaptive_max_slides": True, "counts_overhang": 0 < version < _PADDLE_2}
     for name in _UNREAD.get(desc.type, ()) if version >= _UNREAD_FROM else ():
         desc.attrs.pop(name, None)
     if _ZERO_RANK_FROM <= version < _PADDLE_3:
