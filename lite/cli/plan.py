@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..core.registry import REFERENCE
 from .inputs import add_input_options, gather_inputs
 from .options import add_load_options, load_model
 from .table import print_table, shape_text, size_text
@@ -19,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
         ("node", "op", "output", "kernel", "why"),
         [(op.name, op.type, shape_text(op.shape), op.kernel, op.reason) for op in report.ops],
     )
-    in_numpy = sum(not step.in_c for step in report.steps)
+    in_numpy = sum(op.kernel == REFERENCE for op in report.ops)
     print(
         f"\ntarget: {report.target}, threads: {report.threads}, ops: {len(report.ops)}, in NumPy: {in_numpy}, "
         f"calls into C: {report.c_calls}, working memory: {size_text(report.arena_bytes)}"

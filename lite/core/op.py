@@ -17,7 +17,7 @@ from .limits import MAX_RANK, MAX_TENSOR_BYTES
 from .program import OpDesc
 from .scope import Scope
 from .tensor import Kind, Tensor
-from .values import LoD, Shape, lod_fault
+from .values import Array, LoD, Shape, Value, lod_fault
 
 if TYPE_CHECKING:
     from ..planner import TapeBuilder
@@ -38,6 +38,9 @@ class Op:
     """Output slots that only training reads. They are not computed."""
     has_dynamic_shape: ClassVar[bool] = False
     """An output's shape or LoD depends on data, so `reference` describes it before storing it."""
+    tally: Tensor | None = None
+    """Lets a `has_dynamic_shape` op have C kernels. `infer_shape_impl` then describes the outputs at their largest, and
+    this private tensor, in which a kernel says how much of them it used. The tape ends there, and `trim` follows."""
     is_deterministic: ClassVar[bool] = True
     """Equal inputs give equal outputs, so the op may be computed ahead of time."""
     in_place_slots: ClassVar[tuple[str, str] | None] = None
@@ -140,6 +143,13 @@ class Op:
 
     def reference(self) -> None:
         """The NumPy kernel: stores each output. It is the fallback, and the oracle for the C kernels."""
+        raise NotImplementedError
+
+    def trim(self, values: dict[str, Value], tally: Array) -> None:
+        """Cuts the outputs, which `values` holds by name, down to what a C kernel used.
+
+        Threads share the op, so this reads only its attributes and its tensors' names.
+        """
         raise NotImplementedError
 
     def run(self) -> None:

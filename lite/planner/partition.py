@@ -17,6 +17,8 @@ class Stretch:
         self.keyed: list[Tensor] = []
         """Inputs whose values decide a shape."""
         self.outputs: list[Tensor] = []
+        self.trimmed: Op | None = None
+        """Its last op, if that has a `tally`, which is then the last of the outputs."""
         self.needed_after: set[Tensor] = set()
         """Those of its inputs and outputs that are read later."""
 
@@ -36,7 +38,7 @@ def partition(
     for op in ops:
         is_foldable = may_fold and op.is_deterministic and all(t.is_weight or t in known for t in op.data_inputs)
         is_foldable = is_foldable and all(t.kind is not Kind.ARRAY for t in op.inputs)  # no tape may be fed an array
-        if not is_foldable and (op.has_dynamic_shape or not is_native(op)):
+        if not is_foldable and ((op.has_dynamic_shape and op.tally is None) or not is_native(op)):
             stretches.append(Stretch(is_native=False))
             stretches[-1].ops.append(op)
             current, known, computed = None, set(), set()
@@ -52,6 +54,9 @@ def partition(
         if is_foldable:
             current.folded.add(op)
         (known if is_foldable else computed).update(op.outputs)
+        if op.tally is not None and not is_foldable:
+            current.trimmed = op
+            current, known, computed = None, set(), set()
 
     needed = set(results)
     for stretch in reversed(stretches):
@@ -60,5 +65,7 @@ def partition(
         stretch.inputs = list(dict.fromkeys(t for t in read if not t.is_weight and t not in written))
         stretch.outputs = [tensor for tensor in written if tensor in needed]
         stretch.needed_after = needed.intersection([*stretch.inputs, *stretch.outputs])
+        if (last := stretch.trimmed) is not None and last.tally is not None:
+            stretch.outputs += [*(tensor for tensor in last.outputs if tensor not in needed), last.tally]
         needed.update(stretch.inputs)
     return stretches

@@ -94,6 +94,8 @@ class Planner:
                 kernel = candidates.emit(tape, passed_over)
             if choices is not None:
                 reason = candidates.explain(kernel, passed_over)
+                if kernel and op is stretch.trimmed:
+                    reason += "; the shape is a bound, and Python trims the output"
                 choices.append(Choice(op, op.outputs[0].shape, kernel.name if kernel else REFERENCE, reason))
             if kernel is None:
                 # This tape will be dropped, but going on finds all such ops in one pass.

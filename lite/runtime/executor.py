@@ -85,8 +85,7 @@ class Segment:
             key.append(arrays[position].tobytes())
         return arrays, tuple(key)
 
-    @staticmethod
-    def deliver(tape: Tape, results: list[Array], values: Values) -> None:
+    def deliver(self, tape: Tape, results: list[Array], values: Values) -> None:
         for (name, _, _, lod), result in zip(tape.outputs, results):
             values[name] = LoDTensor.of(result, lod) if lod else result
 
@@ -116,6 +115,15 @@ class Segment:
         return plan
 
 
+class TrimmedSegment(Segment):
+    """One whose last op fills only a part of its outputs."""
+
+    def deliver(self, tape: Tape, results: list[Array], values: Values) -> None:
+        assert self.stretch.trimmed is not None
+        super().deliver(tape, results[:-1], values)
+        self.stretch.trimmed.trim(values, results[-1])
+
+
 Step = NumPyStep | Segment
 
 
@@ -136,7 +144,7 @@ class StepMaker:
 
     def _step(self, stretch: Stretch) -> Step:
         if stretch.is_native:
-            return Segment(stretch, self)
+            return (TrimmedSegment if stretch.trimmed else Segment)(stretch, self)
         if stretch.ops[0].desc.body is None:
             return NumPyStep(stretch, self._fetched, self.planner.origin(stretch.ops[0]))
         from .blocks import BlockStep

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 import time
+from collections.abc import Callable
 from math import prod
 from typing import Any, NamedTuple
 
@@ -157,17 +158,20 @@ class _Recorder:
             for each in self.steps[first_step:]
         ]
 
-    def _record_numpy(self, step: NumPyStep, values: Values, reason: str) -> None:
-        step.run(values, self.context)
+    def _time(self, action: Callable[[], None]) -> float:
         times = []
         for _ in range(self.runs):
             start = time.perf_counter()
-            step.run(values, self.context)
+            action()
             times.append(time.perf_counter() - start)
+        return statistics.median(times or [0])
+
+    def _record_numpy(self, step: NumPyStep, values: Values, reason: str) -> None:
+        step.run(values, self.context)
+        seconds = self._time(lambda: step.run(values, self.context))
         op = self.context.own_copy(step.op)
         shape = op.outputs[0].shape if op.outputs else ()
         moved = sum(tensor.size * tensor.dtype.itemsize for tensor in (*op.inputs, *op.outputs))
-        seconds = statistics.median(times or [0])
         self.ops.append(OpReport(op.name, op.type, shape, "reference", reason))
         self.steps.append(StepReport(op.name, op.type, shape, "reference", False, seconds, 0, moved, 1, None))
 
@@ -177,7 +181,8 @@ class _Recorder:
         self.c_calls += 1
         self.arena_bytes = max(self.arena_bytes, tape.arena_size + tape.scratch_size * self.threads)
         inputs, _ = segment.gather(values)
-        segment.deliver(tape, tape.play(inputs, self.context), values)
+        results = tape.play(inputs, self.context)
+        segment.deliver(tape, results, values)
         seconds = iter(_time_steps(tape, inputs, self.context, self.runs))
         for group in tape.groups:
             self.chains += len(group) > 1
@@ -191,6 +196,10 @@ class _Recorder:
                         chain=self.chains if len(group) > 1 else None,
                     )
                 )
+        if segment.stretch.trimmed is not None:
+            op = ops[segment.stretch.trimmed]
+            trimming = self._time(lambda: segment.deliver(tape, results, values))
+            self.steps.append(StepReport(op.name, op.type, op.shape, "trim", False, trimming, 0, 0, 1, None))
 
 
 def make_report(steps: list[Step], values: Values, context: Context, target: Target, runs: int) -> Report:
