@@ -29,7 +29,14 @@ INLINE void add_kernel_row(vf *sums, const row_job *job, const float *in, const 
                            int end_inside, int lanes, int kernel_width, int stride, int tile) {
     vf taps[MAX_KERNEL_WIDTH];
     UNROLL
+#if V_FEW_POINTERS
+    for (int t = 0; t < kernel_width; t++, weights += job->weight_stride) {
+        KEEP_POINTER(weights);
+        taps[t] = load_channels(weights, lanes);
+    }
+#else
     for (int t = 0; t < kernel_width; t++) taps[t] = load_channels(weights + t * job->weight_stride, lanes);
+#endif
     int span = (tile - 1) * stride + kernel_width;
     UNROLL
     for (int x = 0; x < span; x++, in += job->in_stride) {
@@ -57,10 +64,16 @@ INLINE void depthwise_tiles(const row_job *shared, ptrdiff_t x, ptrdiff_t end, i
             vf sums[MAX_TILE], bias = job.bias ? load_channels(job.bias + c, lanes) : v_zero();
             UNROLL
             for (int i = 0; i < tile; i++) sums[i] = bias;
+#if V_FEW_POINTERS
+            ptrdiff_t start = left * job.in_stride + c;
+            KEEP_POINTER(start);
+#define FIRST_INPUT(y) job.inputs[y] + start
+#else
+#define FIRST_INPUT(y) job.inputs[y] + left *job.in_stride + c
+#endif
             for (ptrdiff_t y = 0; y < job.input_count; y++)
-                add_kernel_row(sums, &job, job.inputs[y] + left * job.in_stride + c,
-                               job.weights + y * kernel_width * job.weight_stride + c, first_inside, end_inside, lanes,
-                               kernel_width, stride, tile);
+                add_kernel_row(sums, &job, FIRST_INPUT(y), job.weights + y * kernel_width * job.weight_stride + c,
+                               first_inside, end_inside, lanes, kernel_width, stride, tile);
             activate_registers(job.activation, sums, tile);
             float *out = job.out + x * job.out_stride + c;
             UNROLL

@@ -80,6 +80,7 @@ static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t 
         int last = k + block >= p->depth, ends_b = last && column + used == p->columns.end;
         panel.depth = smaller(block, p->depth - k);
         panel.offsets = p->offsets ? p->offsets + k : NULL;
+        prepare_depth(&panel);
         panel.addend_stride = k ? p->c_stride : p->addend_stride;
         panel.activation = last ? p->activation : NO_ACTIVATION;
         panel.prefetch = ends_b && p->b_next ? p->b_next : b + panel.depth * width;

@@ -15,7 +15,15 @@ typedef struct {
     int last_lanes; /* the columns in use in the last vector */
     const lite_activation *activation;
     const float *prefetch, *prefetch_end; /* weights still to fetch; each tile takes a part */
+#ifdef V_MULTIPLIES_BY_LANE
+    ptrdiff_t vector_depth; /* how much of the depth can be read from A as whole vectors */
+#endif
 } gemm_panel;
+
+#ifdef V_MULTIPLIES_BY_LANE
+#include "gemm_lanes.h"
+#else
+INLINE void prepare_depth(gemm_panel *panel) { (void)panel; }
 
 INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const float *b, int rows, int vectors) {
     vf weights[MAX_TILE_VECTORS];
@@ -51,6 +59,7 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
         multiply_step(sums, a, gathered ? offsets[k] : k, b, rows, vectors);
     if (prefetch < panel->prefetch_end) panel->prefetch = prefetch;
 }
+#endif
 
 INLINE vf load_columns(const gemm_panel *panel, const float *row, int vector, int vectors) {
     return v_load_some(row + vector * V_LANES, vector == vectors - 1 ? panel->last_lanes : V_LANES);

@@ -5,6 +5,10 @@
  * there. The sums are the same as the dense tiles' but for their order. */
 #include "gemm.h"
 
+#ifdef V_LACKS_SQUEEZE
+int sparse_gemm(const gemm_queue *queue) { return (void)queue, 0; }
+#else
+
 enum { MAX_VECTORS = 12, FLOATS_PER_LINE = 16 };
 
 /* The values that are not zero, block of the depth by block, and within a block row by row. */
@@ -153,3 +157,5 @@ int sparse_gemm(const gemm_queue *queue) {
         multiply_panel(queue, lists, column, smaller(p->blocking->panel, p->columns.end - column));
     return 1;
 }
+
+#endif

@@ -2,15 +2,14 @@
 
 import os
 import re
-import shlex
-import subprocess
-import sysconfig
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
+from .compilers import BuildError as BuildError
+from .compilers import Compiler
+from .compilers import host_compiler as host_compiler
 from .instruction_sets import INSTRUCTION_SETS, InstructionSet
 
 LIBRARY_NAME = "liblite.so"
@@ -27,6 +26,8 @@ FLAGS = (
     "-falign-loops=32",
     "-fPIC",
     "-fvisibility=hidden",
+    "-ffunction-sections",  # so that the linker can leave out of a program what its model does not use
+    "-fdata-sections",
     "-fno-math-errno",
     "-fno-strict-aliasing",
     "-ffp-contract=off",  # only v_fma fuses, so results do not depend on the compiler
@@ -35,44 +36,45 @@ FLAGS = (
 )
 
 
-class BuildError(Exception):
-    """The compiler is missing, or refused the sources."""
-
-
-class Compiler(NamedTuple):
-    command: tuple[str, ...]
-    machine: str
-    """The architecture that it compiles for."""
-    flags: tuple[str, ...] = ()
-
-    def run(self, *arguments: str | Path) -> None:
-        command = [*self.command, *map(str, arguments), *self.flags]
-        try:
-            result = subprocess.run(command, capture_output=True, text=True)
-        except OSError as error:
-            raise BuildError(f"cannot run the C compiler {self.command[0]!r}: {error.strerror}") from error
-        if result.returncode:
-            raise BuildError(f"{shlex.join(command)} failed:\n{result.stderr}")
-
-
-def host_compiler() -> Compiler:
-    """The compiler that CC and CFLAGS name, for the architecture of this Python."""
-    machine = sysconfig.get_config_var("HOST_GNU_TYPE").split("-")[0]
-    return Compiler(
-        tuple(shlex.split(os.environ.get("CC", "cc"))),
-        "armv7l" if machine.startswith("arm") else machine,
-        tuple(shlex.split(os.environ.get("CFLAGS", ""))),
-    )
-
-
 def kernel_sources() -> list[Path]:
     return sorted((SOURCES / "kernels").glob("*.c"))
 
 
+def runtime_sources() -> list[Path]:
+    return sorted(SOURCES.glob("runtime/*.c"))
+
+
+def _kernels_in(source: Path) -> list[str]:
+    return re.findall(r"^LITE_KERNEL\((\w+)\)", source.read_text(), re.MULTILINE)
+
+
 def kernel_names() -> list[str]:
     """Every kernel, in the order that tapes number them."""
-    definition = re.compile(r"^LITE_KERNEL\((\w+)\)", re.MULTILINE)
-    return sorted(name for source in kernel_sources() for name in definition.findall(source.read_text()))
+    return sorted(name for source in kernel_sources() for name in _kernels_in(source))
+
+
+def sources_for(kernels: Collection[str]) -> list[Path]:
+    """The sources of some kernels, and of what they call.
+
+    Kernels share a function through a header: it lies in the source of the header's name, or in a source that
+    includes the header and has no kernel.
+    """
+
+    def headers_of(path: Path) -> set[Path]:
+        names = re.findall(r'^#include "(\w+\.h)"', path.read_text(), re.MULTILINE)
+        direct = {path.with_name(name) for name in names if name != "kernel.h"}
+        return direct.union(*map(headers_of, direct))
+
+    headers = {source: headers_of(source) for source in kernel_sources()}
+    serves = {source: {source.with_suffix(".h")} for source in headers}
+    serves |= {s: headers[s] for s in headers if not _kernels_in(s) and not s.with_suffix(".h").exists()}
+    found: list[Path] = []
+    more = [source for source in headers if any(name in kernels for name in _kernels_in(source))]
+    while more:
+        found += more
+        reached = {header for source in more for header in headers[source]}
+        more = [source for source in headers if source not in found and serves[source] & reached]
+    return sorted(found)
 
 
 def set_flags(instruction_set: InstructionSet) -> list[str]:
@@ -104,20 +106,34 @@ def kernel_table(sets: Sequence[InstructionSet], names: Sequence[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
+Jobs = Mapping[str, tuple[Path, Sequence[str]]]
+"""For the name of each object, its source and the flags that it needs beyond FLAGS."""
+
+
+def kernel_jobs(instruction_set: InstructionSet, sources: Sequence[Path]) -> Jobs:
+    return {f"{source.stem}_{instruction_set.name}": (source, set_flags(instruction_set)) for source in sources}
+
+
+def plain_jobs(*sources: Path) -> Jobs:
+    return {source.stem: (source, ()) for source in sources}
+
+
+def compile_jobs(compiler: Compiler, jobs: Jobs, folder: Path) -> list[Path]:
+    def compile_one(name: str) -> Path:
+        (source, flags), target = jobs[name], folder / f"{name}.o"
+        compiler.run(*FLAGS, *flags, f"-I{SOURCES}", "-c", source, "-o", target)
+        return target
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(compile_one, jobs))
+
+
 def compile_objects(compiler: Compiler, sets: Sequence[InstructionSet], folder: Path) -> list[Path]:
     """Compiles the runtime once, and the kernels once for each instruction set."""
     table = folder / "kernel_table.c"
     table.write_text(kernel_table(sets, kernel_names()))
-    jobs = {folder / f"{s.stem}_{entry.name}.o": (s, set_flags(entry)) for entry in sets for s in kernel_sources()}
-    jobs |= {folder / f"{source.stem}.o": (source, []) for source in [table, *sorted(SOURCES.glob("runtime/*.c"))]}
-
-    def compile_one(target: Path) -> None:
-        source, flags = jobs[target]
-        compiler.run(*FLAGS, *flags, f"-I{SOURCES}", "-c", source, "-o", target)
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(compile_one, jobs))
-    return list(jobs)
+    jobs = {name: job for entry in sets for name, job in kernel_jobs(entry, kernel_sources()).items()}
+    return compile_jobs(compiler, {**jobs, **plain_jobs(table, *runtime_sources())}, folder)
 
 
 def build_library(compiler: Compiler, folder: Path, sets: Sequence[InstructionSet] | None = None) -> Path:

@@ -25,7 +25,9 @@ INSTRUCTION_SETS = {
         InstructionSet("avx512", "x86_64", "avx512.h", tuple(f"-m{f}" for f in _AVX512), _AVX512, 16, (8, 8, 8, 6)),
         InstructionSet("avx2", "x86_64", "avx2.h", ("-mavx2", "-mfma"), ("avx2", "fma"), 8, (8, 6, 4, 0)),
         InstructionSet("neon64", "aarch64", "neon.h", (), ("asimd",), 4, (8, 8, 7, 0)),
-        InstructionSet("neon32", "armv7l", "neon.h", ("-mfpu=neon-vfpv4",), ("neon", "vfpv4"), 4, (6, 4, 0, 0)),
+        InstructionSet("neon32", "armv7l", "neon.h", ("-mfpu=neon-vfpv4",), ("neon", "vfpv4"), 4, (4, 4, 0, 0)),
         InstructionSet("generic", None, "generic.h", (), (), 4, (6, 4, 0, 0)),
     )
 }
+
+MACHINES = tuple(dict.fromkeys(entry.machine for entry in INSTRUCTION_SETS.values() if entry.machine))

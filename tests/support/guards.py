@@ -18,6 +18,8 @@ from lite.planner.views import IN_ARENA, IN_EXTERNAL, OFFSET_BITS
 from lite.runtime.native import ffi, lib
 from lite.runtime.tape import Tape
 
+from .targets import foreign_player
+
 _POISON = 0xFF
 _CANARY_BYTES = 256
 _PROT_NONE = 0
@@ -42,18 +44,25 @@ class Guarded:
         assert self.original is None or (self.data == self.original).all(), "a kernel wrote to an input or a weight"
 
 
+def _without_arena(tape, first_external):
+    """The tape's words with each buffer of the arena as a further external, and the sizes of those."""
+    words, sizes = array("q", tape.words), []
+    for buffer in {view.buffer for group in tape.groups for step in group for view in step.views if view}:
+        if buffer.place == IN_ARENA:
+            entry = 2 + 2 * (buffer.ref >> OFFSET_BITS)
+            words[entry : entry + 2] = array("q", [IN_EXTERNAL, first_external + len(sizes)])
+            sizes.append(buffer.size)
+    return words, sizes
+
+
 def _play(tape, inputs, context):
     context.reserve(0, 0)  # for its threads
     results = [np.empty(shape, dtype) for _, shape, dtype, _ in tape.outputs]
     externals = [*(Guarded(x.nbytes, x) for x in inputs), *(Guarded(result.nbytes) for result in results)]
     constants = [Guarded(constant.nbytes, constant) for constant in tape.constants]
     scratch = Guarded(tape.scratch_size * context.threads)
-    words = array("q", tape.words)
-    for buffer in {view.buffer for group in tape.groups for step in group for view in step.views if view}:
-        if buffer.place == IN_ARENA:
-            entry = 2 + 2 * (buffer.ref >> OFFSET_BITS)
-            words[entry : entry + 2] = array("q", [IN_EXTERNAL, len(externals)])
-            externals.append(Guarded(buffer.size))
+    words, sizes = _without_arena(tape, len(externals))
+    externals += map(Guarded, sizes)
     owned = ffi.from_buffer("int64_t[]", words), ffi.new("void *[]", [each.pointer for each in constants])
     plan = ffi.new("lite_plan *", (tape._plan.kernels, *owned))
     memory = {"scratch": scratch.pointer, "scratch_stride": tape.scratch_size, "pool": context.c.pool}
@@ -72,6 +81,8 @@ def guarded_tapes():
     finish, play = Planner._finish, Tape.play
 
     def play_both_ways(tape, inputs, context):
+        if player := foreign_player(tape):  # once is enough: the arena's layout is the same on any machine
+            return player.play(tape, inputs, context.threads, *_without_arena(tape, len(inputs) + len(tape.outputs)))
         context.reserve(tape.arena_size, tape.scratch_size)
         context.memory[: tape.arena_size + context.scratch_size * context.threads] = _POISON
         results = play(tape, inputs, context)

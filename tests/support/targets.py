@@ -1,4 +1,8 @@
-"""The targets that tests run on. Where the CPU lacks AVX-512, its kernels are built against emulated intrinsics."""
+"""The targets that tests run on.
+
+Where the CPU lacks AVX-512, its kernels are built against emulated intrinsics. The tapes of other machines' targets
+are played under qemu, if it is installed.
+"""
 
 import functools
 import hashlib
@@ -8,17 +12,32 @@ from pathlib import Path
 
 from lite.planner.targets import Config
 from lite.runtime import native
+from lite.runtime.tape import Tape
 from lite.toolchain.build import LIBRARY_NAME, SOURCES, build_library, host_compiler
+from lite.toolchain.compilers import host_machine
 from lite.toolchain.instruction_sets import INSTRUCTION_SETS
+
+from .emulation import Player, obstacle
 
 _INTRINSICS = Path(__file__).with_name("avx512")
 _AVX512 = INSTRUCTION_SETS["avx512"]
 _config = Config()
 
 REAL_TARGETS = [name for name in _config.names if name != "reference" and _config.target(name).fault() is None]
-# LITE_TEST_REAL_TARGETS_ONLY saves the minute that the emulated build takes after each change to the C sources.
-_EMULATES = "x86_avx512" not in REAL_TARGETS and "LITE_TEST_REAL_TARGETS_ONLY" not in os.environ
-NATIVE_TARGETS = [*REAL_TARGETS, *["x86_avx512"] * _EMULATES]
+# LITE_TEST_REAL_TARGETS_ONLY saves the minutes that the emulated builds take after a change to the C sources.
+_MAY_EMULATE = "LITE_TEST_REAL_TARGETS_ONLY" not in os.environ
+_EMULATES = _MAY_EMULATE and "x86_avx512" not in REAL_TARGETS
+_SETS = {name: _config.target(name).instruction_set for name in ("arm64_neon", "armv7_neon", "x86_avx2")}
+FOREIGN_TARGETS = [
+    name
+    for name, entry in _SETS.items()
+    if _MAY_EMULATE and entry.machine != host_machine() and not obstacle(entry.machine)
+]
+NATIVE_TARGETS = [*REAL_TARGETS, *["x86_avx512"] * _EMULATES, *FOREIGN_TARGETS]
+
+# The plan of a foreign tape has, in place of its kernels, an address that only stands for its player.
+_STAND_INS = {_SETS[name].name: native.ffi.new("char *") for name in FOREIGN_TARGETS}
+_PLAYERS = {stand_in: Player(name) for name, stand_in in _STAND_INS.items()}
 
 
 @functools.cache
@@ -33,15 +52,28 @@ def _emulated_library():
 
 
 def choose_target(name, config=None):
-    """A target by name. Unlike lite.load, it gives x86_avx512 on any CPU."""
+    """A target by name. Unlike lite.load, it gives any of NATIVE_TARGETS."""
     return Config(config).target(name) if name else Config(config).choose(None)
 
 
-if _EMULATES:
-    _find_real_kernels = native.find_kernels
+def foreign_player(tape):
+    """None for a tape that this process can play."""
+    return _PLAYERS.get(native.ffi.cast("char *", tape._plan.kernels))
 
-    def _find_kernels(name):
-        return _emulated_library().lite_find_kernels(b"avx512") if name == "avx512" else _find_real_kernels(name)
 
-    # Target.fault asks the CPU first, so lite.load still refuses the target.
-    native.find_kernels = _find_kernels
+def _find_kernels(name, find_real_kernels=native.find_kernels):
+    if name in _STAND_INS:
+        return native.ffi.cast("lite_kernel_set *", _STAND_INS[name])
+    if _EMULATES and name == "avx512":
+        return _emulated_library().lite_find_kernels(b"avx512")
+    return find_real_kernels(name)
+
+
+def _play(tape, inputs, context, play_here=Tape.play):
+    player = foreign_player(tape)
+    return player.play(tape, inputs, context.threads) if player else play_here(tape, inputs, context)
+
+
+# Target.fault asks the CPU first, so lite.load still refuses these targets.
+native.find_kernels = _find_kernels
+Tape.play = _play
