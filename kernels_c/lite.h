@@ -43,6 +43,9 @@ const char *lite_kernel_names(void);
 /* Whether the CPU and the operating system support a feature, such as "avx2". */
 int lite_cpu_has(const char *feature);
 
+/* How many threads can run at full speed: the big cores within the caller's CPU set and the process's quota. */
+int lite_usable_cores(void);
+
 /* A pool that splits work `threads` ways, counting the caller. NULL when memory runs out. */
 lite_pool *lite_pool_create(int threads);
 void lite_pool_destroy(lite_pool *pool);

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "clock.h"
+#include "cores.h"
 #include "float_mode.h"
 #include "pool.h"
 
@@ -92,6 +93,7 @@ static void wake_sleepers(lite_pool *pool) {
 static void *serve(void *argument) {
     worker *self = argument;
     lite_pool *pool = self->pool;
+    lite_keep_to_big_cores(pool->threads);
     lite_set_float_mode(LITE_KERNEL_FLOAT_MODE);
     while (!atomic_load(&pool->stopping)) {
         unsigned job_number = atomic_load(&pool->job_number);
