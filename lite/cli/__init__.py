@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ..core import LiteError
 from .custom_ops import run_op_file
 
-COMMANDS = ("run", "plan", "profile", "opt")
+COMMANDS = ("run", "plan", "profile", "opt", "export", "build-kernels")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -24,6 +24,13 @@ def add_load_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-optimize", dest="optimize", action="store_false", help="skip the graph rewrites")
 
 
+def add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", required=True, help="such as arm64_neon, armv7_neon or x86_avx2")
+    parser.add_argument("-o", "--output", metavar="DIR", required=True)
+    parser.add_argument("--cc", metavar="COMMAND", help="your own C compiler; by default Zig's, from the extra [cross]")
+    parser.add_argument("--config", metavar="FILE", help="a TOML file that overlays the built-in targets")
+
+
 def load_model(args: argparse.Namespace) -> Model:
     return load(args.model, threads=args.threads, target=args.target, optimize=args.optimize, config=args.config)
 
