@@ -189,9 +189,10 @@ class IsEmpty(Op):
 class ShapeOf(Op):
     x = fields.input("Input", kind=None, shape_only=True)
     out = fields.output("Out")
+    dtype = fields.dtype("int32")
 
     def infer_shape_impl(self) -> None:
-        self.out.describe((self.x.rank,), dtypes.INT32)
+        self.out.describe((self.x.rank,), self.dtype)
 
     def reference(self) -> None:
         self.out.store(self.x.shape)

@@ -1,15 +1,19 @@
 """Finds the model among what was given, and tells its format from its content."""
 
+import contextlib
 import importlib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core import ModelError, Program
-from .paths import Bytes, DiskFile, MemoryFile, ModelFile, Source
+from .paths import HEAD_BYTES, Bytes, DiskFile, MemoryFile, ModelFile, Source
 
-HEAD_BYTES = 4096
+# Of a text file that lies beside a model, only this much of each end is searched for the keys of an op list.
+_SEARCHED_BYTES = 1 << 16
+_MOST_FILES_BELOW = 1000
 
 
 class Format(NamedTuple):
@@ -27,6 +31,7 @@ LITE = Format(".lite_file", "read_lite")
 PROTOBUF = Format(".pdmodel", "read_pdmodel")
 NB = Format(".nb", "read_nb")
 TWO_FILE_NB = Format(".nb", "read_two_file_nb")
+PIR = Format(".pir", "read_pir")
 OP_LIST = Format(".op_list", "read_op_list")
 
 
@@ -47,18 +52,34 @@ def _nb_format(head: bytes) -> Format | None:
     return NB if head[0] < 8 and not head[1] and is_text and any(head[18:22]) and not any(head[22:26]) else None
 
 
+def _is_pir(head: bytes) -> bool:
+    """Paddle writes an object's keys in order, so a program opens with base_code, or once reformatted, either key."""
+    return head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{" and bool(
+        re.match(rb'[^"]*"(base_code"\s*:\s*\{|program"\s*:\s*\{\s*"regions")', head)
+    )
+
+
 def _is_text(head: bytes) -> bool:
     return bool(head) and b"\x00" not in head
 
 
 def _looks_like_op_list(file: ModelFile) -> bool:
-    import re
+    with file.open() as stream:
+        text = stream.read(_SEARCHED_BYTES)
+        stream.seek(max(len(text), stream.seek(0, os.SEEK_END) - _SEARCHED_BYTES))
+        text += stream.read()
+    if b"ops" not in text:
+        return False
+    if text.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{":
+        return bool(re.search(rb'"ops"\s*:\s*\[\s*[{\]]', text)) and b'"outputs"' in text
+    # Notes and scripts may quote an op list, but do not open as TOML does.
+    opens_as_toml = re.match(
+        rb"(?:\xef\xbb\xbf)?(?:\s|#[^\n]*\n)*(?:\[\[|(?:version|inputs|outputs|weights|ops)\s*=)", text
+    )
+    return bool(opens_as_toml and re.search(rb"^[ \t]*(\[\[ *ops *\]\]|ops *= *\[)", text, re.MULTILINE))
 
-    return bool(re.search(rb'\[\[\s*ops\s*\]\]|"ops"\s*:|^\s*ops\s*=', file.read_bytes(), re.MULTILINE))
 
-
-def format_of(file: ModelFile, is_named: bool) -> Format | None:
-    """`is_named` says that the user pointed at this very file, so any text is taken for an op list."""
+def format_of(file: ModelFile) -> Format | None:
     head = file.read_bytes(HEAD_BYTES)
     if head.startswith(b"\x89LITE"):
         return LITE
@@ -66,40 +87,84 @@ def format_of(file: ModelFile, is_named: bool) -> Format | None:
         return PROTOBUF
     if nb := _nb_format(head):
         return nb
-    if _is_text(head) and (is_named or _looks_like_op_list(file)):
+    if _is_pir(head):
+        return PIR
+    if _is_text(head) and _looks_like_op_list(file):
         return OP_LIST
     return None
 
 
-def _read_among(files: Sequence[ModelFile], where: str) -> Program:
-    models = [(file, found) for file in files if (found := format_of(file, is_named=False))]
+def _models_among(files: Sequence[ModelFile]) -> list[tuple[ModelFile, Format]]:
+    models = []
+    for file in files:
+        with contextlib.suppress(PermissionError):  # reported if no other file is a model
+            if found := format_of(file):
+                models.append((file, found))
+    # Paddle 3 may write one model in both of its formats, with one weights file.
+    pir_stems = {file.stem for file, found in models if found is PIR}
+    models = [(file, found) for file, found in models if found is not PROTOBUF or file.stem not in pir_stems]
     # What `lite opt` or Paddle-Lite's opt wrote beside its source does not make the folder ambiguous.
-    models = [model for model in models if model[1] not in (LITE, NB)] or models
+    return [model for model in models if model[1] not in (LITE, NB)] or models
+
+
+def _files_in(folder: Path) -> list[ModelFile]:
+    with os.scandir(folder) as entries:
+        return [DiskFile(path) for path in sorted(entry.path for entry in entries if entry.is_file())]
+
+
+def _listed(names: Sequence[object]) -> str:
+    return ", ".join(map(str, names[:8])) + ", ..." * (len(names) > 8)
+
+
+def _why_no_model(files: Sequence[ModelFile], folder: Path | None) -> str:
+    from .mistakes import folders_below, mistakes_among
+
+    below = []
+    with contextlib.suppress(OSError):
+        for inner in folders_below(folder) if folder else ():
+            if _models_among(_files_in(inner)[:_MOST_FILES_BELOW]):
+                below.append(inner)
+    if below:
+        return f"load {'one of the folders' if len(below) > 1 else 'the folder'} further down: {_listed(below)}"
+    return ". ".join(mistakes_among(files)) or f"it has {_listed([file.name for file in files]) or 'no files'}"
+
+
+def _read_among(files: Sequence[ModelFile], folder: Path | None) -> Program:
+    models, where = _models_among(files), folder or "the mapping"
     if len(models) > 1:
-        names = ", ".join(file.name for file, _ in models)
+        names = _listed([file.name for file, _ in models])
         raise ModelError(f"{where} holds {len(models)} models ({names}); name the file of the one to load")
     if not models:
-        names = ", ".join(file.name for file in files[:8]) + ", ..." * (len(files) > 8)
-        raise ModelError(f"{where} holds no model that lite can read; it has {names or 'no files'}")
+        raise ModelError(f"{where} holds no model that lite can read; {_why_no_model(files, folder)}")
     file, found = models[0]
     return found.read(file)
 
 
 def _read_named(file: ModelFile) -> Program:
-    found = format_of(file, is_named=True)
-    if found is None:
-        what = "is not the main file of a model that lite can read" if file.read_bytes(1) else "is empty"
-        raise ModelError(f"{file} {what}; name a .pdmodel, a __model__, a .lite file, an op list, or a model's folder")
-    return found.read(file)
+    if found := format_of(file):
+        return found.read(file)
+    from .mistakes import mistake_in
+
+    if mistake := mistake_in(file):
+        raise ModelError(f"{file} {mistake}")
+    advice = "name a model's folder, or its .json, .pdmodel, __model__, .nb or .lite file, or an op list"
+    if not _is_text(file.read_bytes(HEAD_BYTES)):
+        raise ModelError(f"{file} is not the main file of a model that lite can read; {advice}")
+    if file.name.endswith((".yml", ".yaml")):
+        raise ModelError(f"{file} holds settings, not a model; {advice}")
+    # The user pointed at this very file, so the reader of op lists should say what is wrong with it.
+    return OP_LIST.read(file)
 
 
 def _read_path(path: Path) -> Program:
     try:
         if path.is_dir():
-            return _read_among([DiskFile(entry) for entry in sorted(path.iterdir()) if entry.is_file()], str(path))
-        if not path.is_file():
-            raise ModelError(f"{path}: no such file or folder")
-        return _read_named(DiskFile(path))
+            return _read_among(_files_in(path), path)
+        if path.is_file():
+            return _read_named(DiskFile(path))
+        # Paddle's own loaders take the files' common prefix.
+        meant = next((f"{path}{end}" for end in (".json", ".pdmodel") if os.path.isfile(f"{path}{end}")), None)
+        raise ModelError(f"{path}: no such file or folder" + (f"; did you mean {meant}?" if meant else ""))
     except OSError as error:
         raise ModelError(f"{error.filename or path}: {error.strerror or error}") from error
 
@@ -121,7 +186,7 @@ def read_model(source: Source) -> Program:
         return _read_named(MemoryFile("graph", _contents({"graph": source[0], "weights": source[1]}), "weights"))
     if isinstance(source, Mapping):
         contents = _contents(source)
-        return _read_among([MemoryFile(name, contents) for name in sorted(contents)], "the mapping")
+        return _read_among([MemoryFile(name, contents) for name in sorted(contents)], None)
     raise ModelError(
         "a model is given as a path, as bytes, as a (graph, weights) pair of bytes or as bytes by file name, "
         f"not as {type(source).__name__}"

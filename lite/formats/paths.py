@@ -11,6 +11,9 @@ from typing import BinaryIO, TypeAlias
 
 from ..core import ModelError
 
+HEAD_BYTES = 4096
+"""How much of a file is read to tell what it is."""
+
 Bytes: TypeAlias = bytes | bytearray | memoryview
 Source: TypeAlias = str | os.PathLike[str] | Bytes | tuple[Bytes, Bytes] | Mapping[str, Bytes]
 """A model's folder or main file; one file's content; a (graph, weights) pair; or files' contents by name."""
@@ -27,6 +30,10 @@ class ModelFile(ABC):
     @abstractmethod
     def open(self) -> BinaryIO:
         """Opens it to read. The stream can seek."""
+
+    @abstractmethod
+    def how_to_add(self, name: str) -> str:
+        """Advice on supplying a file that this one needs."""
 
     @abstractmethod
     def _sibling(self, name: str) -> ModelFile: ...
@@ -64,6 +71,10 @@ class DiskFile(ModelFile):
     def open(self) -> BinaryIO:
         return self._path.open("rb")
 
+    def how_to_add(self, name: str) -> str:
+        others = ", ".join(sorted(path.name for path in self._path.parent.glob("*.pdiparams"))[:4])
+        return f"put {name} beside it" + (f" (the folder has {others}; the names must match)" if others else "")
+
     def _sibling(self, name: str) -> ModelFile:
         return DiskFile(self._path.parent / name)
 
@@ -84,6 +95,9 @@ class MemoryFile(ModelFile):
         if not self.is_file():
             raise ModelError(f"{self.name} is needed, but only {', '.join(self._files)} was given")
         return io.BytesIO(self._files[self.name])
+
+    def how_to_add(self, name: str) -> str:
+        return f"give a (graph, weights) pair, or a mapping that also has {name!r}"
 
     def _sibling(self, name: str) -> ModelFile:
         return MemoryFile(self._other or str(PurePosixPath(self.name).parent / name), self._files)

@@ -7,11 +7,10 @@ from google.protobuf.message import DecodeError
 from ..core import InputSpec, Kind, ModelError, OpDesc, Program, Tensor, dtypes
 from ..core.attributes import MEANINGLESS
 from ..core.program import with_bodies
-from .binary import Reader
 from .columns import columns
 from .op_list import MAX_LOD_LEVEL
 from .paddle_blocks import nest_blocks
-from .paddle_params import read_variable
+from .paddle_params import Declared, missing_weights, read_parameters
 from .paddle_schema import LOD_TENSOR, SELECTED_ROWS, TENSOR_ARRAY, ProgramMessage
 from .paddle_versions import reproduce_faults, translate
 from .paths import ModelFile
@@ -85,20 +84,9 @@ def _input_spec(name: str, variables: dict[str, Any], path: ModelFile) -> InputS
     return InputSpec(name, dtype, tuple(desc.dims) or None, lod_level, _KINDS[variable.type.type])
 
 
-def _read_parameters(file_path: ModelFile, variables: dict[str, Any]) -> dict[str, Tensor]:
-    weights = {}
-    with file_path.open() as file:
-        reader = Reader(file, str(file_path))
-        for name, variable in variables.items():
-            weight = weights[name] = Tensor.weight(name, read_variable(reader, name, _KINDS[variable.type.type]))
-            declared = list(_tensor_desc(variable).dims)
-            is_checkable = weight.kind is Kind.DENSE and declared and min(declared) > 0 and weight.size > 1
-            # Post-training quantisation declares scales as [N] and stores them as [1, N].
-            if is_checkable and [n for n in declared if n != 1] != [n for n in weight.shape if n != 1]:
-                raise reader.error(f"its shape is {list(weight.shape)}, but the model declares {declared}")
-        if reader.left:
-            raise ModelError(f"{file_path} has {reader.left} bytes after the last parameter; is it another model's?")
-    return weights
+def _read_parameters(file: ModelFile, variables: dict[str, Any]) -> dict[str, Tensor]:
+    declared = {name: Declared(_KINDS[var.type.type], tuple(_tensor_desc(var).dims)) for name, var in variables.items()}
+    return read_parameters(file, declared)
 
 
 def _read_weights(path: ModelFile, parameters: dict[str, Any]) -> dict[str, Tensor]:
@@ -110,7 +98,7 @@ def _read_weights(path: ModelFile, parameters: dict[str, Any]) -> dict[str, Tens
     for name, variable in parameters.items():
         if not path.beside(name).is_file():
             expected = "__params__" if path.name == "__model__" else f"{path.stem}.pdiparams"
-            raise ModelError(f"{path} needs its weights beside it, but neither {expected} nor a file {name!r} is there")
+            raise missing_weights(path, name if weights else expected)
         weights |= _read_parameters(path.beside(name), {name: variable})
     return weights
 
