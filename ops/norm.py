@@ -13,21 +13,21 @@ from .epilogue import Activated, Affine, MaybeAffine, affine
 from .spatial import CHANNELS_LAST, DATA_FORMATS
 
 
-@register("affine_channel")
-class AffineChannel(Activated, MaybeAffine):
+class PerChannel(Activated, MaybeAffine):
     """Scales and shifts each channel."""
 
     x = fields.input("X")
-    scale = fields.input("Scale")
-    bias = fields.input("Bias")
-    out = fields.output("Out")
     data_layout = fields.text("NCHW", DATA_FORMATS)
 
     def parameters(self) -> list[Tensor]:
         return self.inputs[1:]
 
     def factors(self) -> tuple[Array, Array]:
-        return self.scale.array.ravel(), self.bias.array.ravel()
+        raise NotImplementedError
+
+    def factor_sources(self) -> list[Tensor]:
+        """The inputs that `factors` reads."""
+        return self.parameters()
 
     def channel_axis(self, rank: int) -> int:
         return rank - 1 if self.data_layout in CHANNELS_LAST else 1
@@ -50,38 +50,62 @@ class AffineChannel(Activated, MaybeAffine):
         self.out.store(self.activation.apply(self.x.array * scale + shift))
 
     def as_affine(self, rank: int) -> Affine | None:
-        parameters = self.parameters()
-        if rank < 2 or self.post_op != "none" or not all(p.is_weight and p.size == self.scale.size for p in parameters):
+        sources = self.factor_sources()
+        if rank < 2 or self.post_op != "none" or not all(t.is_weight and t.size == sources[0].size for t in sources):
             return None
         return affine(*self.factors(), rank, self.channel_axis(rank))
 
 
-@register("batch_norm", "sync_batch_norm")
-class BatchNorm(AffineChannel):
-    """Always with the stored statistics, as at inference."""
+@register("affine_channel")
+class AffineChannel(PerChannel):
+    scale = fields.input("Scale")
+    bias = fields.input("Bias")
+    out = fields.output("Out")
 
+    def factors(self) -> tuple[Array, Array]:
+        return self.scale.array.ravel(), self.bias.array.ravel()
+
+
+@register("batch_norm", "sync_batch_norm")
+class BatchNorm(PerChannel):
+    """With the stored statistics, unless `trainable_statistics` without `use_global_stats` asks for the batch's."""
+
+    scale = fields.optional_input("Scale")
+    bias = fields.optional_input("Bias")
     mean = fields.input("Mean")
     variance = fields.input("Variance")
     out = fields.output("Y")
     epsilon = fields.real(1e-5)
-    ignored_attrs = ("momentum", "use_global_stats")
-    fixed_attrs = {"trainable_statistics": False}
+    trainable_statistics = fields.flag(False)
+    use_global_stats = fields.flag(False)
+    ignored_attrs = ("momentum",)
     ignored_inputs = ("MomentumTensor",)
     unused_outputs = ("MeanOut", "VarianceOut", "SavedMean", "SavedVariance", "ReserveSpace")
 
+    @property
+    def measures_batch(self) -> bool:
+        return self.trainable_statistics and not self.use_global_stats
+
+    def factor_sources(self) -> list[Tensor]:
+        return self.inputs if self.measures_batch else self.parameters()
+
     def factors(self) -> tuple[Array, Array]:
         scale, bias, mean, variance = (
-            tensor.array.ravel().astype(np.float64) for tensor in (self.scale, self.bias, self.mean, self.variance)
+            np.full(1, default) if tensor is None else tensor.array.ravel().astype(np.float64)
+            for tensor, default in ((self.scale, 1), (self.bias, 0), (self.mean, 0), (self.variance, 1))
         )
+        if self.measures_batch and self.x.size:
+            lines = np.moveaxis(self.x.array, self.channel_axis(self.x.rank), -1).reshape(-1, mean.size)
+            mean, variance = lines.mean(0, np.float64), lines.var(0, np.float64)
         with np.errstate(all="ignore"):
             scale = scale / np.sqrt(variance + self.epsilon)
             return scale, bias - mean * scale
 
 
-@native_kernel("scale_shift", AffineChannel)
-def scale_and_shift(op: AffineChannel, tape: TapeBuilder) -> str | None:
-    if not all(parameter.has_data for parameter in op.parameters()):
-        return "its parameters are not constants"
+@native_kernel("scale_shift", PerChannel)
+def scale_and_shift(op: PerChannel, tape: TapeBuilder) -> str | None:
+    if not all(source.has_data for source in op.factor_sources()):
+        return "its factors are not constants"
     scale, shift = (tape.constant(part.astype(np.float32).reshape(op.factor_shape())) for part in op.factors())
     emit_elementwise(tape, op.out, "scale_shift", tape.view(op.x), scale, op.activation_words, shift)
     return None

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support import check_op, noise, refusal
+from support import assert_close, build, check_op, noise, op, refusal
 
 F = np.float32
 X = F([[[1, 3], [4, 8]]])
@@ -18,6 +18,21 @@ def test_affine_channel():
 def test_batch_norm(op_type):
     parameters, expected = AFFINE | STATISTICS, F([[[0, 2], [-1, 2]]])
     check_op(op_type, {"X": X, **parameters}, {"epsilon": 1}, expected, "Y", weights=parameters, kernel="scale_shift")
+
+
+def test_batch_norm_without_scale_and_bias():
+    inputs = {"X": X, **STATISTICS}
+    check_op("batch_norm", inputs, {"epsilon": 1}, F([[[-0.5, 0.5], [0, 1]]]), "Y", weights=STATISTICS)
+
+
+def test_batch_norm_with_the_statistics_of_each_batch():
+    weights, attrs = {name.lower(): v for name, v in (AFFINE | STATISTICS).items()}, {"trainable_statistics": True}
+    inputs = {"X": "x"} | {name: name.lower() for name in AFFINE | STATISTICS}
+    model = build([op("batch_norm", inputs, {"Y": "y"}, epsilon=0, **attrs)], {"x": X}, weights)
+    for x in (X, 3 * X + 1):
+        assert_close(model.run({"x": x})["y"], F([[[-1, 3], [-4, 2]]]))
+    attrs |= {"use_global_stats": True, "epsilon": 1}
+    check_op("batch_norm", {"X": X, **AFFINE, **STATISTICS}, attrs, F([[[0, 2], [-1, 2]]]), "Y")
 
 
 def test_layer_norm():
