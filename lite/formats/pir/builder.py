@@ -6,10 +6,14 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from ...core import Array, Kind, ModelError, OpDesc, Tensor, UnsupportedOpError
-from .syntax import Block, Operation, Type, Value
+from ...core import Array, ModelError, OpDesc, Tensor, UnsupportedOpError
+from ..paddle_versions import reproduce_faults, translate
+from .syntax import UNKNOWN, Block, Operation, Type, Value
 
 T = TypeVar("T")
+
+# The ops mean what they do in a protobuf program from Paddle 3.0.0.
+_PADDLE = 3_000_000
 
 
 class Variable(NamedTuple):
@@ -34,12 +38,14 @@ class Builder:
         self.values: dict[int, Variable | list[Variable]] = {}
         self.ops: list[OpDesc] = []
         self.weights: dict[str, Tensor] = {}
-        self.kinds: dict[str, Kind] = {}
-        self._count = 0
+        self.made: list[str] = []
+        """The names of the variables made so far."""
+        self.targets: dict[str, Variable] = {}
+        """The variables that the current block has written to in place."""
 
-    def new_variable(self, hint: str, type: Type = Type(), constant: Array | None = None) -> Variable:  # noqa: B008
-        self._count += 1
-        return Variable(f"{hint}%{self._count}", type, constant)
+    def new_variable(self, hint: str, type: Type = UNKNOWN, constant: Array | None = None) -> Variable:
+        self.made.append(f"{hint}%{len(self.made)}")
+        return Variable(self.made[-1], type, constant)
 
     def constant(self, array: Array) -> Variable:
         return self.new_variable("constant", Type(array.dtype, array.shape), array)
@@ -53,7 +59,7 @@ class Builder:
 
     def emit(self, op_type: str, inputs: Slots, outputs: Slots, attrs: Mapping[str, Any] | None = None) -> OpDesc:
         bound = [{slot: self.names(operand) for slot, operand in slots.items()} for slots in (inputs, outputs)]
-        self.ops.append(OpDesc(op_type, bound[0], bound[1], attrs))
+        self.ops.append(reproduce_faults(translate(OpDesc(op_type, bound[0], bound[1], attrs), _PADDLE), _PADDLE))
         return self.ops[-1]
 
     def compute(self, op_type: str, inputs: Slots, /, **attrs: Any) -> Variable:
@@ -147,7 +153,7 @@ class Call:
         if declared.items is not None:
             made = [self.builder.new_variable(name, item) for item in declared.items]
         elif index == 0 and self.target:
-            made = Variable(self.target.name, declared)
+            made = self.builder.targets[self.target.name] = Variable(self.target.name, declared)
         else:
             made = self.builder.new_variable(name, declared)
         self.bind(made, index)

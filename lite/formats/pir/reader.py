@@ -8,21 +8,24 @@ from ...core.registry import find_op_class
 from ..paddle_params import Declared, missing_weights, read_parameters
 from ..paths import ModelFile
 from .builder import Builder, Call, Variable
+from .control import CONTROL
 from .special import SPECIAL
 from .syntax import Block, Operation, parse
 from .table import RULES
 
 Translation = Callable[[Call], None]
 
-TRANSLATIONS: dict[str, Translation] = {**RULES, **SPECIAL}
+TRANSLATIONS: dict[str, Translation] = {**RULES, **SPECIAL, **CONTROL}
 # An op whose name ends in an underscore writes its first result over an operand: the first, unless it is listed here.
 # None marks those that overwrite only their training statistics.
-_OVERWRITTEN_OPERAND = {"assign_out_": 1, "where_": 1} | dict.fromkeys(("batch_norm_", "sync_batch_norm_", "rnn_"))
+_OVERWRITTEN_OPERAND = {"assign_out_": 1, "where_": 1, "array_pop": 0} | dict.fromkeys(
+    ("batch_norm_", "sync_batch_norm_", "rnn_")
+)
 
 
 def _overwritten_operand(operation: Operation) -> int | None:
-    index = _OVERWRITTEN_OPERAND.get(operation.name, 0)
-    return index if operation.name.endswith("_") and index is not None and index < len(operation.operands) else None
+    index = _OVERWRITTEN_OPERAND.get(operation.name, 0 if operation.name.endswith("_") else None)
+    return index if index is not None and index < len(operation.operands) else None
 
 
 def _in_place(translation: Translation) -> Translation:
@@ -82,7 +85,7 @@ def _find_translations(program: Block, known: dict[str, Translation]) -> dict[st
         if plain not in known or (needs and not find_op_class(needs)):
             missing.append(name)
         else:
-            found[name] = known[name] if name == plain else _in_place(known[plain])
+            found[name] = _in_place(known[plain])
     if missing:
         raise UnsupportedOpError(f"unsupported op{'s' * (len(missing) > 1)}: {', '.join(missing)}")
     return found
@@ -111,5 +114,4 @@ def read_pir(file: ModelFile) -> Program:
         [(name, variable) for name, (_, variable) in sorted(ports.outputs.items(), key=lambda entry: entry[1][0])],
         builder.ops,
         builder.weights | _read_weights(file, ports.parameters),
-        builder.kinds,
     )

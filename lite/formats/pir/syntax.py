@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...core import ModelError, Shape, dtypes
 from ...core.dtypes import DType
+from ...core.limits import MAX_NESTING
 from ..paths import ModelFile
 
 T = TypeVar("T")
 
 NEWEST_VERSION = 4
 """That of Paddle 3.3. The versions differ in the width of some attributes, and in attributes that were added."""
-MAX_NESTING = 32
 
 # The ops of the builtin and control-flow dialects keep a prefix, since `split` and `slice` are also tensor ops.
 _DIALECTS = {"0": "builtin.", "1": "", "2": "cf."}
@@ -47,8 +47,9 @@ class Type(NamedTuple):
     """-1 stands for a size that depends on the inputs."""
     items: tuple[Type, ...] | None = None
     """Set for a list of tensors, whose length is fixed."""
-    is_array: bool = False
-    """A tensor array, whose length changes while the model runs."""
+
+
+UNKNOWN = Type()
 
 
 class Value(NamedTuple):
@@ -92,7 +93,7 @@ def _type(node: Any) -> Type:
     if tag == "0.t_dtensor":
         element, sizes = node["D"][:2]
         return Type(_ELEMENT_TYPES.get(element["#"]), tuple([_expect(size, int) for size in sizes]))
-    return Type(is_array=tag == "1.t_dense_tensor_array")
+    return UNKNOWN
 
 
 def _attribute(node: Any) -> Any:

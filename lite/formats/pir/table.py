@@ -2,13 +2,13 @@
 
 from .rules import UNUSED, Rule, number, numbers
 
-_UNARY = """abs acos acosh asin asinh assign atan atanh bitwise_not ceil celu channel_shuffle cos cosh diag_embed
-    digamma elu erf erfinv exp expm1 flip floor gelu increment is_empty lgamma log log10 log1p log2 log_softmax
-    logical_not logit logsigmoid logsumexp maxout meshgrid pixel_shuffle pixel_unshuffle reciprocal relu relu6 rsqrt
-    selu shuffle_channel sigmoid sign silu sin sinh soft_relu softmax softplus softsign sqrt square stanh swish tan
-    tanh tanh_shrink temporal_shift thresholded_relu trunc p_norm clip_by_norm"""
-_BINARY = """bitwise_and bitwise_or bitwise_xor bmm dot elementwise_pow equal equal_all greater_equal greater_than kron
-    less_equal less_than logical_and logical_or logical_xor not_equal"""
+_UNARY = """abs acos acosh asin asinh assign atan atanh bitwise_not ceil celu channel_shuffle cos cosh elu erf exp expm1
+    flip floor gelu increment is_empty log log10 log1p log2 log_softmax logical_not logit logsigmoid logsumexp maxout
+    meshgrid pixel_shuffle pixel_unshuffle reciprocal relu relu6 round rsqrt selu shuffle_channel sigmoid sign silu sin
+    sinh soft_relu softmax softplus softsign sqrt square stanh swish tan tanh tanh_shrink temporal_shift
+    thresholded_relu trunc p_norm"""
+_BINARY = """bitwise_and bitwise_or bitwise_xor bmm dot elementwise_pow equal greater_equal greater_than less_equal
+    less_than logical_and logical_or logical_xor not_equal"""
 _RENAMED_UNARY = {
     "hardswish": "hard_swish",
     "hardsigmoid": "hard_sigmoid",
@@ -21,6 +21,7 @@ _RENAMED_UNARY = {
     "mean_all": "mean",
     "flatten": "flatten_contiguous_range",
     "share_data": "assign",
+    "rint": "round",
 }
 _ARITHMETIC = {
     "add": "add",
@@ -59,7 +60,6 @@ _ELEMENTWISE = {
     "mish": Rule("mish", "X", rename={"lambda": "threshold"}),
     "pow": Rule("pow", "X", rename={"y": "factor"}),
     "prelu": Rule("prelu", "X", "Alpha"),
-    **{name: Rule("round", "X", add={"halves_to_even": True}) for name in ("round", "rint")},
     "scale": Rule("scale", "X", number("scale", "ScaleTensor")),
     "softshrink": Rule("softshrink", "X", rename={"threshold": "lambda"}),
     "where": Rule("where", "Condition", "X", "Y"),
