@@ -27,15 +27,6 @@ INLINE ptrdiff_t box_number(const nms_image *image, ptrdiff_t label, ptrdiff_t p
     return image->first + position * image->box_step + label * image->class_step;
 }
 
-static ranking rank_above(rank_key *keys, const float *scores, ptrdiff_t count, float floor) {
-    ptrdiff_t found = 0;
-    for (ptrdiff_t at = 0; at < count; at += V_LANES)
-        if (v_any(v_load_some(scores + at, count - at) > floor))
-            for (ptrdiff_t i = at; i < smaller(at + V_LANES, count); i++)
-                if (scores[i] > floor) keys[found++] = make_key(scores[i], i);
-    return make_ranking(keys, found);
-}
-
 /* Leaves the best `limit` keys in order, and counts them. */
 static ptrdiff_t sort_best(rank_key *keys, ptrdiff_t count, ptrdiff_t limit, rank_key *spare) {
     ranking heap = make_ranking(memcpy(spare, keys, count * sizeof *keys), count);

@@ -24,6 +24,23 @@ rank_key take_best(ranking *heap) {
     return best;
 }
 
+INLINE int v_any(vi mask) {
+    uint64_t words[V_LANES / 2], any = 0;
+    memcpy(words, &mask, sizeof mask);
+    UNROLL
+    for (int i = 0; i < V_LANES / 2; i++) any |= words[i];
+    return any != 0;
+}
+
+ranking rank_above(rank_key *keys, const float *scores, ptrdiff_t count, float floor) {
+    ptrdiff_t found = 0;
+    for (ptrdiff_t at = 0; at < count; at += V_LANES)
+        if (v_any(v_load_some(scores + at, count - at) > floor))
+            for (ptrdiff_t i = at; i < smaller(at + V_LANES, count); i++)
+                if (scores[i] > floor) keys[found++] = make_key(scores[i], i);
+    return make_ranking(keys, found);
+}
+
 INLINE float box_area(const float *box, float pixel) {
     return box[2] < box[0] || box[3] < box[1] ? 0 : (box[2] - box[0] + pixel) * (box[3] - box[1] + pixel);
 }

@@ -34,6 +34,10 @@ typedef struct {
 ranking make_ranking(rank_key *keys, ptrdiff_t count);
 rank_key take_best(ranking *heap);
 
+/* Ranks the scores that are over `floor`, numbered by their positions. `keys` has room for all. */
+#define rank_above PER_SET(rank_above)
+ranking rank_above(rank_key *keys, const float *scores, ptrdiff_t count, float floor);
+
 /* The boxes that later ones are measured against, as one array for each field. */
 enum { KEPT_AREA = 4, KEPT_WORST_OVERLAP, KEPT_FIELDS };
 typedef struct {
@@ -55,13 +59,5 @@ int keep_if_apart(kept_boxes *kept, const float *box);
 /* Matrix NMS: keeps a box, and gives the factor for its score. The decay is Gaussian unless `sigma` is NULL. */
 #define keep_and_decay PER_SET(keep_and_decay)
 float keep_and_decay(kept_boxes *kept, const float *box, const float *sigma);
-
-INLINE int v_any(vi mask) {
-    uint64_t words[V_LANES / 2], any = 0;
-    memcpy(words, &mask, sizeof mask);
-    UNROLL
-    for (int i = 0; i < V_LANES / 2; i++) any |= words[i];
-    return any != 0;
-}
 
 #endif

@@ -78,22 +78,8 @@ class Convolution(Windowed, Weighted):
             emit_elementwise(tape, self.out, "add", result, tape.view(self.residual), self.activation_words)
 
 
-@register("conv2d", "depthwise_conv2d")
-class Conv2d(Convolution):
-    """Filter is [filters, channels / groups, height, width]."""
-
-    input_gate = fields.optional_input("InputGate")
-    output_gate = fields.optional_input("OutputGate")
-    """lite's own: [N, C, 1, 1] factors for the input, and for the result with its bias."""
-    follows_relu = fields.flag(False)
-    """lite's own hint, which changes no result: the input is likely to hold many zeros."""
-    measure_names = ("channels", "filters", "follows_relu", "kernel_size", "pixels")
-
-    def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
-        super().attach_impl(desc, scope)
-        self.is_gated = self.input_gate is not None or self.output_gate is not None
-        if self.is_gated and (self.is_channels_last or self.groups != 1 or self.spatial_rank != 2):
-            raise self.model_error("only a two-dimensional NCHW convolution without groups takes gates")
+class Filtering(Convolution):
+    """What plain and deformable convolutions share. Filter is [filters, channels / groups, height, width]."""
 
     def check_shape(self) -> None:
         self.check_operands()
@@ -113,6 +99,32 @@ class Conv2d(Convolution):
                 raise self.error(f"{self.label(self.x)} is too small for a kernel of {kernel} with padding {self.pads}")
             shape.append(room // stride + 1)
         self.describe_result(self.shape_to_format(tuple(shape)), self.x)
+
+    def channel_count(self) -> int | None:
+        return self.weights.shape[0] if self.weights.rank == self.spatial_rank + 2 else None
+
+    def scaled_weights(self, scale: Array) -> Array:
+        scaled: Array = self.weights.array * scale.reshape(-1, *[1] * (self.spatial_rank + 1))
+        return scaled
+
+
+@register("conv2d", "depthwise_conv2d")
+class Conv2d(Filtering):
+    input_gate = fields.optional_input("InputGate")
+    output_gate = fields.optional_input("OutputGate")
+    """lite's own: [N, C, 1, 1] factors for the input, and for the result with its bias."""
+    follows_relu = fields.flag(False)
+    """lite's own hint, which changes no result: the input is likely to hold many zeros."""
+    measure_names = ("channels", "filters", "follows_relu", "kernel_size", "pixels")
+
+    def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
+        super().attach_impl(desc, scope)
+        self.is_gated = self.input_gate is not None or self.output_gate is not None
+        if self.is_gated and (self.is_channels_last or self.groups != 1 or self.spatial_rank != 2):
+            raise self.model_error("only a two-dimensional NCHW convolution without groups takes gates")
+
+    def infer_shape_impl(self) -> None:
+        super().infer_shape_impl()
         if self.is_gated:
             for gate, gated in ((self.input_gate, self.x.shape), (self.output_gate, self.result_shape)):
                 self.expect_shape(gate, (*gated[:2], 1, 1))
@@ -143,11 +155,7 @@ class Conv2d(Convolution):
         return self._filter_measures() | {"pixels": prod(self.result_shape) // self.weights.shape[0]}
 
     def channel_count(self) -> int | None:
-        return self.weights.shape[0] if self.weights.rank == self.spatial_rank + 2 and not self.is_gated else None
-
-    def scaled_weights(self, scale: Array) -> Array:
-        scaled: Array = self.weights.array * scale.reshape(-1, *[1] * (self.spatial_rank + 1))
-        return scaled
+        return None if self.is_gated else super().channel_count()
 
 
 Refusal = Callable[[Conv2d], str | None]

@@ -1,5 +1,17 @@
 """Object detection: priors and anchors, box coding, suppression, proposals and regions of interest."""
 
-from . import coding, nms, priors
+from . import coding, correlation, deformable, nms, perspective, priors, proposals, pyramid, retinanet, roi_align, yolo
 
-__all__ = ["coding", "nms", "priors"]
+__all__ = [
+    "coding",
+    "correlation",
+    "deformable",
+    "nms",
+    "perspective",
+    "priors",
+    "proposals",
+    "pyramid",
+    "retinanet",
+    "roi_align",
+    "yolo",
+]

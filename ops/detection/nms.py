@@ -1,26 +1,22 @@
 """Suppression within each class, and then the best detections of each image."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from lite.core import Array, LoDTensor, Tensor, Value, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder
+from lite.planner import TapeBuilder, View
 from lite.planner.steps import real_word
 
 from .batches import Selection, counts_operand, image_count, rows_per_image
 from .boxes import expect_boxes, expect_coordinates
-from .suppression import at_most, best_first, decays, greedy
+from .suppression import at_most, best_first, decays, greedy, workspace_bytes
 
-# As in kernels_c/kernels/nms.c and suppression.h.
-_GREEDY, _LINEAR, _GAUSSIAN = range(3)
-_BY_SCORE, _BY_CLASS_AND_SCORE, _BY_CLASS_AND_BOX = range(3)
-_KEY_BYTES, _KEPT_BOX_BYTES, _MOST_LANES = 8, 24, 16
+# As in kernels_c/kernels/nms.c.
+GREEDY, LINEAR, GAUSSIAN = range(3)
+BY_SCORE, BY_CLASS_AND_SCORE, BY_CLASS_AND_BOX = range(3)
 _POLYGON_SIZES = (8, 16, 24, 32)
-
-
-def workspace_bytes(keys: int, kept_boxes: int) -> int:
-    return keys * _KEY_BYTES + (kept_boxes + _MOST_LANES) * _KEPT_BOX_BYTES
 
 
 class Nms(Selection):
@@ -41,13 +37,13 @@ class Nms(Selection):
         """The positions and final scores of those that stay, of one class's candidates, given best first."""
         raise NotImplementedError
 
-    def rule_words(self) -> tuple[int, int, int]:
+    def rule(self) -> tuple[int, float, float]:
         """For the C kernel: the method, its threshold, and its eta or sigma."""
         raise NotImplementedError
 
     def order(self) -> int:
         """Of an image's rows."""
-        return _BY_SCORE
+        return BY_SCORE
 
     def row_outputs(self) -> Sequence[Tensor | None]:
         return self.out, self.index
@@ -101,9 +97,9 @@ class Nms(Selection):
                 found.append((np.full(len(kept), label), candidates[kept], final))
         labels, positions, finals = map(np.concatenate, zip(*found))
         rows = np.lexsort((positions, labels, -finals))[: at_most(len(finals), self.keep_top_k)]
-        if self.order() == _BY_CLASS_AND_SCORE:
+        if self.order() == BY_CLASS_AND_SCORE:
             rows = np.sort(rows)
-        elif self.order() == _BY_CLASS_AND_BOX:
+        elif self.order() == BY_CLASS_AND_BOX:
             rows = rows[np.lexsort((positions[rows], labels[rows]))]
         chosen = labels[rows], positions[rows]
         return np.column_stack([labels[rows], finals[rows], boxes[chosen]]), numbers[chosen][:, None]
@@ -136,11 +132,11 @@ class MulticlassNms(Nms):
         kept = greedy(boxes, self.nms_threshold, self.nms_eta, not self.normalized, self.keep_top_k)
         return kept, scores[kept]
 
-    def rule_words(self) -> tuple[int, int, int]:
-        return _GREEDY, real_word(self.nms_threshold), real_word(self.nms_eta)
+    def rule(self) -> tuple[int, float, float]:
+        return GREEDY, self.nms_threshold, self.nms_eta
 
     def order(self) -> int:
-        return _BY_CLASS_AND_BOX if self.scores.rank == 2 else _BY_CLASS_AND_SCORE
+        return BY_CLASS_AND_BOX if self.scores.rank == 2 else BY_CLASS_AND_SCORE
 
     def trim(self, values: dict[str, Value], tally: Array) -> None:
         super().trim(values, tally)
@@ -162,30 +158,58 @@ class MatrixNms(Nms):
         kept = np.flatnonzero(lowered > np.float32(self.post_threshold))
         return kept, lowered[kept]
 
-    def rule_words(self) -> tuple[int, int, int]:
-        method = _GAUSSIAN if self.use_gaussian else _LINEAR
-        return method, real_word(self.post_threshold), real_word(self.gaussian_sigma)
+    def rule(self) -> tuple[int, float, float]:
+        method = GAUSSIAN if self.use_gaussian else LINEAR
+        return method, self.post_threshold, self.gaussian_sigma
+
+
+class NmsSettings(NamedTuple):
+    nms_top_k: int
+    keep_top_k: int
+    background: int
+    pixel: int
+    order: int
+    score_threshold: float
+    method: int
+    threshold: float
+    eta_or_sigma: float
+
+
+def emit_nms(
+    tape: TapeBuilder,
+    inputs: tuple[View, View, View | None],
+    outputs: tuple[View | None, ...],
+    settings: NmsSettings,
+    failure: str = "",
+) -> None:
+    """The inputs are the boxes, scores and counts that nms.c describes. The outputs are from `Selection.room`."""
+    (_, scores, counts), (out, _, tally) = inputs, outputs
+    assert out is not None and tally is not None
+    classes, boxes = scores.shape[-2:]
+    per_class = at_most(boxes, settings.nms_top_k)
+    per_image = at_most(classes * per_class, settings.keep_top_k)
+    tape.call(
+        "nms",
+        (*inputs, *outputs),
+        (
+            *(tally.shape[0], classes, boxes, counts.itemsize if counts else 0, per_class, per_image, out.shape[0]),
+            *(settings.background, settings.pixel, settings.order, real_word(settings.score_threshold)),
+            *(settings.method, real_word(settings.threshold), real_word(settings.eta_or_sigma)),
+        ),
+        scratch=workspace_bytes(boxes + 2 * (per_image + per_class), per_class),
+        failure=failure,
+    )
 
 
 @native_kernel("nms", Nms)
 def suppress(op: Nms, tape: TapeBuilder) -> str | None:
     if op.boxes.shape[2] != 4:
         return "the boxes are polygons"
-    images, classes, boxes = op.sizes()
     scores, counts, failure = tape.view(op.scores), None, ""
     if op.scores.rank == 2:
         scores = scores.permuted((1, 0))
         counts, failure = counts_operand(op, tape, op.boxes, op.boxes_per_image)
-    per_class = at_most(boxes, op.nms_top_k)
-    per_image = at_most(classes * per_class, op.keep_top_k)
-    tape.call(
-        "nms",
-        (tape.dense(op.boxes), tape.dense(scores), counts, *op.room(tape)),
-        (
-            *(images, classes, boxes, counts.itemsize if counts else 0, per_class, per_image, op.out.shape[0]),
-            *(op.background_label, not op.normalized, op.order(), real_word(op.score_threshold), *op.rule_words()),
-        ),
-        scratch=workspace_bytes(boxes + 2 * (per_image + per_class), per_class),
-        failure=failure,
-    )
+    limits = op.nms_top_k, op.keep_top_k, op.background_label
+    settings = NmsSettings(*limits, not op.normalized, op.order(), op.score_threshold, *op.rule())
+    emit_nms(tape, (tape.dense(op.boxes), tape.dense(scores), counts), op.room(tape), settings, failure)
     return None

@@ -7,6 +7,13 @@ from lite.core import Array
 from .boxes import overlaps
 from .polygons import polygon_overlaps
 
+# As in kernels_c/kernels/suppression.h.
+_KEY_BYTES, _KEPT_BOX_BYTES, _MOST_LANES = 8, 24, 16
+
+
+def workspace_bytes(keys: int, kept_boxes: int) -> int:
+    return keys * _KEY_BYTES + (kept_boxes + _MOST_LANES) * _KEPT_BOX_BYTES
+
 
 def at_most(count: int, limit: int) -> int:
     """A negative limit is none."""
