@@ -152,7 +152,7 @@ _EXPANSIONS: dict[str, Callable[[OpDesc, Weights], list[OpDesc]]] = {
     **dict.fromkeys((f"elementwise_{name}" for name in _ARITHMETIC), _elementwise),
     **dict.fromkeys((f"fusion_elementwise_{name}_activation" for name in _ARITHMETIC), _elementwise),
     **dict.fromkeys(("assign_value", "set_value"), _with_values),
-    **dict.fromkeys(("conv3d", "sparse_conv2d"), _convolution),
+    **dict.fromkeys(("conv3d", "sparse_conv2d", "deformable_conv"), _convolution),
     "fc": _fully_connected,
     "greater_than": _greater_than,
     "instance_norm": _with_activation_type,
