@@ -83,7 +83,12 @@ def native_kernel(
 
 
 def kernels_of(op_class: type[Op]) -> dict[str, Kernel]:
-    return {name: kernel for base in op_class.__mro__ for name, kernel in _kernels.get(base, {}).items()}
+    """A class's own kernels come first, and hide those of its bases that have the same names."""
+    found: dict[str, Kernel] = {}
+    for base in op_class.__mro__:
+        for name, kernel in _kernels.get(base, {}).items():
+            found.setdefault(name, kernel)
+    return found
 
 
 def _import_families() -> Iterator[None]:

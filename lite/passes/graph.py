@@ -35,7 +35,8 @@ class Graph:
         self._names = names or Names(program)
         self._positions: dict[Op, tuple[int, ...]] = {}
         self._writers: dict[Tensor, Op] = {}
-        self._readers: defaultdict[Tensor, dict[Op, int]] = defaultdict(dict)
+        self._readers: defaultdict[Tensor, dict[Op, None]] = defaultdict(dict)
+        self._reads: defaultdict[Tensor, int] = defaultdict(int)
         self._sampled: set[Tensor] = set()
         self.added: list[Op] = []
         """The ops made since the rewriter last looked."""
@@ -50,8 +51,10 @@ class Graph:
         # The scope's own list of weights would keep alive those that rewrites replace.
         self._weights = self._scope.parent.local if self._scope.parent else {}
         program.weights.clear()
-        self._outputs = [(name, self._scope.var(variable)) for name, variable in program.outputs]
-        self._fetched = {tensor for _, tensor in self._outputs}
+        self._fetched: dict[Tensor, list[int]] = {}
+        """The columns in which each tensor is fetched."""
+        for column, (_, variable) in enumerate(program.outputs):
+            self._fetched.setdefault(self._scope.var(variable), []).append(column)
 
     # Look-ups
 
@@ -76,7 +79,7 @@ class Graph:
         return list(self._readers.get(tensor, ()))
 
     def use_count(self, tensor: Tensor) -> int:
-        return sum(self._readers[tensor].values()) + (tensor in self._fetched)
+        return self._reads[tensor] + (tensor in self._fetched)
 
     def runs_before(self, first: Op, second: Op) -> bool:
         return self._positions[first] < self._positions[second]
@@ -136,8 +139,7 @@ class Graph:
             reader.attach_impl(reader.desc.reading(out.name, source.name), self._scope)
             self._link(reader, position)
         if out in self._fetched:
-            self._outputs = [(name, source if tensor is out else tensor) for name, tensor in self._outputs]
-            self._fetched = {tensor for _, tensor in self._outputs}
+            self._fetched.setdefault(source, []).extend(self._fetched.pop(out))
         self.replace(op)
 
     def freeze(self, op: Op) -> None:
@@ -154,9 +156,10 @@ class Graph:
             self.replace(op)
 
     def to_program(self) -> Program:
+        variables = {column: tensor.name for tensor, columns in self._fetched.items() for column in columns}
         return self._program._replace(
             ops=[op.desc for op in self.ops()],
-            outputs=[(name, tensor.name) for name, tensor in self._outputs],
+            outputs=[(name, variables[column]) for column, (name, _) in enumerate(self._program.outputs)],
             weights=dict(self._weights),
             is_optimized=True,
         )
@@ -164,7 +167,8 @@ class Graph:
     def _link(self, op: Op, position: tuple[int, ...]) -> None:
         self._positions[op] = position
         for tensor in op.inputs:
-            self._readers[tensor][op] = self._readers[tensor].get(op, 0) + 1
+            self._readers[tensor][op] = None
+            self._reads[tensor] += 1
         self._writers.update(dict.fromkeys(op.outputs, op))
         self._sample(op)
 
@@ -172,6 +176,7 @@ class Graph:
         del self._positions[op]
         for tensor in op.inputs:
             self._readers[tensor].pop(op, None)
+            self._reads[tensor] -= 1
         for tensor in op.outputs:
             del self._writers[tensor]
 

@@ -71,9 +71,9 @@ class Planner:
             declined = self._emit(stretch, tape, any_empty, choices)
             return declined or self._finish(stretch, tape, keep_steps=choices is not None)
         finally:
-            for op in stretch.folded:
-                for tensor in op.outputs:
-                    tensor.clear()
+            # Data that stayed behind would pass for a constant in the next plan.
+            for tensor in (*stretch.keyed, *(out for op in stretch.folded for out in op.outputs)):
+                tensor.clear()
 
     def _emit(
         self, stretch: Stretch, tape: TapeBuilder, any_empty: bool, choices: list[Choice] | None

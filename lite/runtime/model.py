@@ -89,7 +89,11 @@ class Model:
             context = Context(self._program, self._threads)
         try:
             run_steps(self._steps, values, context)
+        except MemoryError as error:
+            raise LiteError(f"out of memory: {error}") from error
         finally:
+            if context.is_large:
+                context.end_large_run()
             self._idle_contexts.append(context)
         outputs = {}
         for name, variable in self._program.outputs:

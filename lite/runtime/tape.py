@@ -105,7 +105,7 @@ class Tape:
 
     def play(self, inputs: list[Array], context: Context) -> list[Array]:
         """Runs on dense, aligned arrays of the planned shapes and dtypes, and returns new ones."""
-        if self.arena_size > context.arena_size or self.scratch_size > context.scratch_size:
+        if self.arena_size > context.arena_size or self.scratch_size > context.scratch_size or context.is_large:
             context.reserve(self.arena_size, self.scratch_size)
         results = [np.empty(shape, dtype) for _, shape, dtype, _ in self.outputs]
         if status := lib.lite_run(self._plan, context.c, list(map(_pointer_to, inputs + results))):

@@ -181,3 +181,15 @@ def test_a_profile_times_every_step(digits):
     assert all(step.seconds > 0 and step.bytes_moved > 0 and step.in_c for step in report.steps)
     assert report.steps[0].multiply_adds == 3 * 64 * 16 * 9
     assert [event["cat"] for event in report.chrome_trace()["traceEvents"]] == [step.kernel for step in report.steps]
+
+
+def test_memory_is_given_back_after_a_very_large_input():
+    small = {"x": noise(4, 1000)}
+    model = build([op("softmax", "x", "a"), op("softmax", "a", "y")], small)
+    expected = model.run(small)["y"]
+    model.run({"x": np.zeros((10_000, 1000), np.float32)})
+    (context,) = model._idle_contexts
+    assert len(context.memory) >= 40e6
+    for _ in range(10):
+        np.testing.assert_array_equal(model.run(small)["y"], expected)
+    assert len(context.memory) < 1e6
