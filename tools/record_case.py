@@ -146,9 +146,7 @@ def save_op(paddle: Any, description: dict[str, Any], folder: Path) -> dict[str,
     }
     written = {slot: named(slot, given, "out_") for slot, given in description["outputs"].items()}
     outputs = {
-        slot: [
-            block.create_var(name=name, dtype=dtype or "float32") for name, dtype in named(slot, given, "out_").items()
-        ]
+        slot: [block.create_var(name=name, dtype=dtype or "float32") for name, dtype in dtypes.items()]
         for slot, dtypes in written.items()
     }
     block.append_op(type=description["type"], inputs=inputs, outputs=outputs, attrs=description.get("attrs", {}))
