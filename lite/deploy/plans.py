@@ -95,7 +95,7 @@ def _whole_stretch(planner: Planner, ops: Sequence[Op], inputs: list[Tensor], ou
     obstacles = {}
     for stretch in stretches:
         for op in stretch.ops:
-            if op.has_dynamic_shape and not stretch.is_native:
+            if op.has_dynamic_shape and op not in stretch.folded:
                 obstacles[op] = "the shape of its output depends on the data"
             elif not stretch.is_native:
                 obstacles[op] = planner.origin(op)

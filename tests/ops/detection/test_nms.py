@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
-from lite import LoDTensor
+from lite import LoDTensor, UnsupportedOpError
+from lite.core import Program
+from lite.deploy.export import export
+from lite.passes.prepare import prepare
+from lite.planner.targets import Config
 
 from support import assert_close, build, check_op, noise, op, outputs_of, refusal, run_op
+from support.models import spec_of
 
 # The first two overlap by 0.6, and the third is apart.
 BOXES = np.float32([[0, 0, 4, 4], [1, 0, 5, 4], [10, 10, 12, 12]])
@@ -126,3 +131,10 @@ def test_suppression_of_constants_is_computed_while_planning():
 def test_refusals():
     assert "must have shape [1, 2, 3]" in refusal("matrix_nms", INPUTS | {"Scores": noise(1, 2, 4)}, LIMITS)
     assert "must have size 4" in refusal("multiclass_nms", INPUTS | {"BBoxes": noise(1, 3, 5)}, LIMITS)
+
+
+def test_export_refuses_outputs_that_python_would_trim(tmp_path):
+    nms = op("multiclass_nms3", {"BBoxes": "BBoxes", "Scores": "Scores"}, "found", **LIMITS)
+    program = Program([spec_of(name, value) for name, value in INPUTS.items()], [("found", "found")], [nms], {})
+    with pytest.raises(UnsupportedOpError, match="depends on the data"):
+        export(prepare(program, optimize=True), Config().target("arm64_neon"), {}, tmp_path)
