@@ -14,6 +14,7 @@ from .paths import HEAD_BYTES, Bytes, DiskFile, MemoryFile, ModelFile, Source
 # Of a text file that lies beside a model, only this much of each end is searched for the keys of an op list.
 _SEARCHED_BYTES = 1 << 16
 _MOST_FILES_BELOW = 1000
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 class Format(NamedTuple):
@@ -52,11 +53,13 @@ def _nb_format(head: bytes) -> Format | None:
     return NB if head[0] < 8 and not head[1] and is_text and any(head[18:22]) and not any(head[22:26]) else None
 
 
+def _opens_as_json(head: bytes) -> bool:
+    return head.removeprefix(_BYTE_ORDER_MARK).lstrip()[:1] == b"{"
+
+
 def _is_pir(head: bytes) -> bool:
-    """Paddle writes an object's keys in order, so a program opens with base_code, or once reformatted, either key."""
-    return head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{" and bool(
-        re.match(rb'[^"]*"(base_code"\s*:\s*\{|program"\s*:\s*\{\s*"regions")', head)
-    )
+    """Paddle writes base_code first, but a tool that reformats the file may put the program before it."""
+    return _opens_as_json(head) and bool(re.match(rb'[^"]*"(base_code"|program"\s*:\s*\{\s*"regions")', head))
 
 
 def _is_text(head: bytes) -> bool:
@@ -70,13 +73,12 @@ def _looks_like_op_list(file: ModelFile) -> bool:
         text += stream.read()
     if b"ops" not in text:
         return False
-    if text.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{":
+    if _opens_as_json(text):
         return bool(re.search(rb'"ops"\s*:\s*\[\s*[{\]]', text)) and b'"outputs"' in text
-    # Notes and scripts may quote an op list, but do not open as TOML does.
-    opens_as_toml = re.match(
-        rb"(?:\xef\xbb\xbf)?(?:\s|#[^\n]*\n)*(?:\[\[|(?:version|inputs|outputs|weights|ops)\s*=)", text
-    )
-    return bool(opens_as_toml and re.search(rb"^[ \t]*(\[\[ *ops *\]\]|ops *= *\[)", text, re.MULTILINE))
+    # Notes and scripts may quote an op list, but do not open with a key or a table.
+    opens_as_toml = re.match(rb"(\s|#[^\n]*\n)*(\[\[|\w+\s*=)", text.removeprefix(_BYTE_ORDER_MARK))
+    has_ops = re.search(rb"(?m)^[ \t]*(\[\[ *ops *\]\]|ops *= *\[\s*\{)", text)
+    return bool(opens_as_toml and has_ops)
 
 
 def format_of(file: ModelFile) -> Format | None:

@@ -7,6 +7,7 @@ _ZERO_RANK_FROM = 2_005_000
 _PADDLE_2 = 2_000_000
 _FLOORING_FROM = {"elementwise_mod": _PADDLE_2, "elementwise_floordiv": 2_006_000}
 _PADDLE_3 = 3_000_000
+_HALVES_TO_EVEN_FROM = 3_001_000
 _INDEXING = ("gather", "gather_nd", "index_select", "scatter", "scatter_nd_add", "take_along_axis", "put_along_axis")
 _MAY_GIVE_A_SCALAR = frozenset(
     {
@@ -30,7 +31,7 @@ def translate(desc: OpDesc, version: int) -> OpDesc:
             desc.attrs["flat_statistics"] = True
     if 0 < version < _FLOORING_FROM.get(desc.type, 0):
         desc.attrs["truncates"] = True
-    if desc.type == "round" and version >= _PADDLE_3:
+    if desc.type == "round" and version >= _HALVES_TO_EVEN_FROM:
         desc.attrs["halves_to_even"] = True
     if desc.type == "strided_slice":
         desc.attrs |= {"minus_one_is_before_start": True, "min_rank": int(version < _ZERO_RANK_FROM)}

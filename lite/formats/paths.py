@@ -82,22 +82,23 @@ class DiskFile(ModelFile):
 class MemoryFile(ModelFile):
     """One of `files`. With `other`, every name that it refers to means that file, as in a (graph, weights) pair."""
 
-    def __init__(self, name: str, files: Mapping[str, bytes], other: str | None = None) -> None:
-        self.name, self._files, self._other = name, files, other
+    def __init__(self, key: str, files: Mapping[str, bytes], other: str | None = None) -> None:
+        self._key, self._files, self._other = key, files, other
+        self.name = PurePosixPath(key).name
 
     def __str__(self) -> str:
-        return f"{self.name} (in memory)"
+        return f"{self._key} (in memory)"
 
     def is_file(self) -> bool:
-        return self.name in self._files
+        return self._key in self._files
 
     def open(self) -> BinaryIO:
         if not self.is_file():
-            raise ModelError(f"{self.name} is needed, but only {', '.join(self._files)} was given")
-        return io.BytesIO(self._files[self.name])
+            raise ModelError(f"{self._key} is needed, but only {', '.join(self._files)} was given")
+        return io.BytesIO(self._files[self._key])
 
     def how_to_add(self, name: str) -> str:
         return f"give a (graph, weights) pair, or a mapping that also has {name!r}"
 
     def _sibling(self, name: str) -> ModelFile:
-        return MemoryFile(self._other or str(PurePosixPath(self.name).parent / name), self._files)
+        return MemoryFile(self._other or str(PurePosixPath(self._key).parent / name), self._files)

@@ -1,6 +1,19 @@
 """Object detection: priors and anchors, box coding, suppression, proposals and regions of interest."""
 
-from . import coding, correlation, deformable, nms, perspective, priors, proposals, pyramid, retinanet, roi_align, yolo
+from . import (
+    coding,
+    correlation,
+    deformable,
+    nms,
+    perspective,
+    plain_nms,
+    priors,
+    proposals,
+    pyramid,
+    retinanet,
+    roi_align,
+    yolo,
+)
 
 __all__ = [
     "coding",
@@ -8,6 +21,7 @@ __all__ = [
     "deformable",
     "nms",
     "perspective",
+    "plain_nms",
     "priors",
     "proposals",
     "pyramid",

@@ -59,7 +59,7 @@ _ACTIVATIONS: dict[str, tuple[dict[str, float], Callable[..., Activation]]] = {
 
 
 def _round(x: Array, decimals: float, halves_to_even: float) -> Any:
-    """Halves go away from zero before Paddle 3, and to the even neighbour since."""
+    """Halves go away from zero before Paddle 3.1, and to the even neighbour since."""
     if x.dtype.kind != "f":
         return x
     factor = x.dtype.type(10) ** x.dtype.type(decimals)

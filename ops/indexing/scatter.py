@@ -9,7 +9,7 @@ from lite.core import Array, fields, register
 from .indices import Indexing
 
 
-def _assign_in_order(target: Array, positions: Array, updates: Array) -> None:
+def assign_in_order(target: Array, positions: Array, updates: Array) -> None:
     """`target[positions] = updates`, for which NumPy does not promise that the last of equal positions wins."""
     distinct, from_end = np.unique(positions[::-1], return_index=True)
     target[distinct] = updates[::-1][from_end]
@@ -43,7 +43,7 @@ class Scatter(Indexing):
             self.updates.array[: len(rows)] if self.index.rank else self.updates.array.reshape(1, *result.shape[1:])
         )
         if self.overwrite:
-            _assign_in_order(result, rows, updates)
+            assign_in_order(result, rows, updates)
         else:
             result[rows] = 0
             np.add.at(result, rows, updates)
@@ -112,7 +112,7 @@ class PutAlongAxis(Indexing):
         positions = np.arange(self.x.size).reshape(self.x.shape)[grid].ravel()
         values, result = self.values.array[tuple(map(slice, self.index.shape))].ravel(), self.x.array.flatten()
         if self.reduction == "assign":
-            _assign_in_order(result, positions, values)
+            assign_in_order(result, positions, values)
         else:
             self._reduce(result, positions, values)
         self.out.store(result.reshape(self.x.shape))

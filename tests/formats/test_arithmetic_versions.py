@@ -20,7 +20,7 @@ def attrs_in(version, op_type, **attrs):
         ("layer_norm", "flat_statistics", [V1_8, V2_4]),
         ("elementwise_mod", "truncates", [V1_8]),
         ("elementwise_floordiv", "truncates", [V1_8, V2_4]),
-        ("round", "halves_to_even", [V3_0]),
+        ("round", "halves_to_even", []),  # from 3.1 on
         ("pool2d", "counts_overhang", [V1_8]),
         ("pool3d", "adaptive_max_slides", [V1_8, V2_4, V2_6, V3_0]),
     ],

@@ -1,4 +1,4 @@
-"""Paddle 3's JSON programs. `syntax` parses them; `table`, `special` and `control` say what each op becomes."""
+"""Paddle 3's JSON programs. `syntax` parses them, and `reader` gathers the translations of their ops."""
 
 from .reader import read_pir
 

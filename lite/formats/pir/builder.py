@@ -12,9 +12,6 @@ from .syntax import UNKNOWN, Block, Operation, Type, Value
 
 T = TypeVar("T")
 
-# The ops mean what they do in a protobuf program from Paddle 3.0.0.
-_PADDLE = 3_000_000
-
 
 class Variable(NamedTuple):
     name: str
@@ -29,9 +26,14 @@ Slots: TypeAlias = Mapping[str, Operand]
 
 class Builder:
     def __init__(
-        self, where: str, translations: Mapping[str, Callable[[Call], None]], overwritten: Mapping[int, int]
+        self,
+        where: str,
+        version: int,
+        translations: Mapping[str, Callable[[Call], None]],
+        overwritten: Mapping[int, int],
     ) -> None:
         self.where = where
+        self._version = version
         self._translations = translations
         self.overwritten = overwritten
         """For each value's id, how many ops write to it in place."""
@@ -59,7 +61,8 @@ class Builder:
 
     def emit(self, op_type: str, inputs: Slots, outputs: Slots, attrs: Mapping[str, Any] | None = None) -> OpDesc:
         bound = [{slot: self.names(operand) for slot, operand in slots.items()} for slots in (inputs, outputs)]
-        self.ops.append(reproduce_faults(translate(OpDesc(op_type, bound[0], bound[1], attrs), _PADDLE), _PADDLE))
+        desc = translate(OpDesc(op_type, bound[0], bound[1], attrs), self._version)
+        self.ops.append(reproduce_faults(desc, self._version))
         return self.ops[-1]
 
     def compute(self, op_type: str, inputs: Slots, /, **attrs: Any) -> Variable:
@@ -70,8 +73,7 @@ class Builder:
 
     def translate(self, block: Block) -> None:
         for operation in block.operations:
-            call = Call(self, operation)
-            self._translations[operation.name](call)
+            self._translations[operation.name](Call(self, operation))
 
 
 class Call:

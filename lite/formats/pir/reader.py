@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 
 from ...core import InputSpec, Kind, ModelError, Program, Tensor, UnsupportedOpError
-from ...core.registry import find_op_class
 from ..paddle_params import Declared, missing_weights, read_parameters
 from ..paths import ModelFile
 from .builder import Builder, Call, Variable
+from .composite import COMPOSITE
 from .control import CONTROL
 from .special import SPECIAL
 from .syntax import Block, Operation, parse
@@ -15,7 +15,7 @@ from .table import RULES
 
 Translation = Callable[[Call], None]
 
-TRANSLATIONS: dict[str, Translation] = {**RULES, **SPECIAL, **CONTROL}
+TRANSLATIONS: dict[str, Translation] = {**RULES, **SPECIAL, **COMPOSITE, **CONTROL}
 # An op whose name ends in an underscore writes its first result over an operand: the first, unless it is listed here.
 # None marks those that overwrite only their training statistics.
 _OVERWRITTEN_OPERAND = {"assign_out_": 1, "where_": 1, "array_pop": 0} | dict.fromkeys(
@@ -80,12 +80,10 @@ def _find_translations(program: Block, known: dict[str, Translation]) -> dict[st
     """One for each op of the program. Raises one error that lists all the ops that lite lacks."""
     found, missing = {}, []
     for name in sorted({operation.name for operation in program.walk()}):
-        plain = name.removesuffix("_")
-        needs = RULES[plain].op_type if plain in RULES else None
-        if plain not in known or (needs and not find_op_class(needs)):
-            missing.append(name)
+        if translation := known.get(name.removesuffix("_")):
+            found[name] = _in_place(translation)
         else:
-            found[name] = _in_place(known[plain])
+            missing.append(name)
     if missing:
         raise UnsupportedOpError(f"unsupported op{'s' * (len(missing) > 1)}: {', '.join(missing)}")
     return found
@@ -101,9 +99,9 @@ def _read_weights(file: ModelFile, parameters: dict[str, Declared]) -> dict[str,
 
 
 def read_pir(file: ModelFile) -> Program:
-    block, ports = parse(file), _Ports()
+    (block, version), ports = parse(file), _Ports()
     overwritten = Counter(op.operands[index] for op in block.walk() if (index := _overwritten_operand(op)) is not None)
-    builder = Builder(str(file), _find_translations(block, TRANSLATIONS | ports.translations()), overwritten)
+    builder = Builder(str(file), version, _find_translations(block, TRANSLATIONS | ports.translations()), overwritten)
     builder.translate(block)
     if not ports.outputs:
         raise ModelError(f"{file} fetches nothing; save it with save_inference_model or paddle.jit.save")

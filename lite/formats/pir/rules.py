@@ -77,26 +77,26 @@ class Rule:
         add: Mapping[str, Any] | None = None,
     ) -> None:
         """`drop` names attributes that cannot matter, and `neutral` those that do not at the value given."""
-        self.op_type, self._operands, self._results = op_type, operands, results.split()
+        self.op_type, self.operands, self.results = op_type, operands, results.split()
         self._rename, self._drop, self._neutral, self._add = rename or {}, drop.split(), neutral or {}, add or {}
 
     def __call__(self, call: Call) -> None:
-        if len(call.operation.operands) > len(self._operands):
-            raise call.error(f"it has {len(call.operation.operands)} operands, but takes {len(self._operands)}")
+        if len(call.operation.operands) > len(self.operands):
+            raise call.error(f"it has {len(call.operation.operands)} operands, but takes {len(self.operands)}")
         call.attrs = {
             self._rename.get(name, name): value
             for name, value in call.attrs.items()
             if name not in self._drop and (name not in self._neutral or value != self._neutral[name])
         }
         inputs: dict[str, Operand] = {}
-        for index, role in enumerate(self._operands):
+        for index, role in enumerate(self.operands):
             if role == UNUSED or (operand := call.operand(index)) is None:
                 continue
             if isinstance(role, Argument):
                 role.place(call, operand, inputs)
             else:
                 inputs[role] = operand
-        declared = zip(self._results, call.operation.results)
+        declared = zip(self.results, call.operation.results)
         outputs = {
             slot: call.result(index) for index, (slot, value) in enumerate(declared) if slot != UNUSED and value.id
         }

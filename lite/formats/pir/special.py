@@ -1,4 +1,4 @@
-"""The PIR ops whose translation takes more than new names: constants, lists, and ops that become several."""
+"""The PIR ops whose translation takes more than new names: constants, lists, and those with a training mode."""
 
 import math
 from collections.abc import Callable
@@ -100,21 +100,6 @@ def _item_of_list(call: Call) -> None:
     call.bind(items[index])
 
 
-def _copy(call: Call) -> None:
-    """For ops whose attributes say only how to report a value."""
-    call.attrs.clear()
-    call.emit("assign", {"X": call.tensor(0)})
-
-
-def _arange(call: Call) -> None:
-    code, bounds = call.take("dtype", int), {}
-    for index, slot in enumerate(("Start", "End", "Step")):
-        bound = call.tensor(index)
-        is_ready = bound.type.dtype is dtypes.BY_PADDLE_CODE.get(code)
-        bounds[slot] = bound if is_ready else call.builder.compute("cast", {"X": bound}, out_dtype=code)
-    call.emit("range", bounds)
-
-
 def _batch_norm(call: Call) -> None:
     is_test, learns = call.take("is_test", bool), call.take("trainable_statistics", bool, False)
     if not call.take("use_global_stats", bool, False) and (learns or not is_test):
@@ -150,23 +135,6 @@ def _interpolate(call: Call) -> None:
     call.emit(f"{call.operation.name}_v2", inputs, data_layout=call.take("data_format", str))
 
 
-def _linear(call: Call) -> None:
-    operands = {"X": call.tensor(0), "Y": call.tensor(1)}
-    product = call.builder.compute("matmul_v2", operands, trans_y=call.take("transpose_weight", bool, False))
-    call.emit("elementwise_add", {"X": product, "Y": call.tensor(2)})
-
-
-def _masked_fill(call: Call) -> None:
-    x, value = call.tensor(0), call.tensor(2)
-    if value.type.dtype != x.type.dtype and x.type.dtype is not None:
-        value = call.builder.compute("cast", {"X": value}, out_dtype=x.type.dtype.name)
-    call.emit("where", {"Condition": call.tensor(1), "X": value, "Y": x})
-
-
-def _fill(call: Call) -> None:
-    call.emit("fill_any_like", {"X": call.tensor(0), "ValueTensor": call.tensor(1)})
-
-
 def _deformable_conv(call: Call) -> None:
     inputs: dict[str, Operand] = {
         slot: call.operand(index) for index, slot in enumerate(("Input", "Offset", "Filter", "Mask"))
@@ -182,19 +150,12 @@ SPECIAL: dict[str, Callable[[Call], None]] = {
     "builtin.combine": _combine,
     "builtin.slice": _item_of_list,
     "builtin.split": _split_list,
-    "arange": _arange,
-    "assign_out": _copy,
     "assign_value": _assign_value,
     "batch_norm": _batch_norm,
     "deformable_conv": _deformable_conv,
     "dropout": _dropout,
-    "fill": _fill,
     "full": _full,
     "full_int_array": _full_int_array,
-    "linear_v2": _linear,
-    "masked_fill": _masked_fill,
-    "print": _copy,
-    "range_v2": _arange,
     "stack": _stack,
     "sync_batch_norm": _batch_norm,
     **{f"{method}_interp": _interpolate for method in ("nearest", "linear", "bilinear", "trilinear", "bicubic")},

@@ -16,7 +16,7 @@ from ..paths import ModelFile
 T = TypeVar("T")
 
 NEWEST_VERSION = 4
-"""That of Paddle 3.3. The versions differ in the width of some attributes, and in attributes that were added."""
+"""Paddle 3.0 to 3.3 write 1 to 4, and development builds 0. Each widened or added some attributes."""
 
 # The ops of the builtin and control-flow dialects keep a prefix, since `split` and `slice` are also tensor ops.
 _DIALECTS = {"0": "builtin.", "1": "", "2": "cf."}
@@ -148,17 +148,17 @@ def _reason(error: Exception) -> str:
     return f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
 
 
-def parse(file: ModelFile) -> Block:
-    """The program's outermost block."""
+def parse(file: ModelFile) -> tuple[Block, int]:
+    """The program's outermost block, and the version of the Paddle that wrote it, as protobuf programs give it."""
     try:
         root = json.loads(file.read_bytes())
         version = _expect(root["base_code"]["version"], int)
-        if version > NEWEST_VERSION:
+        if not 0 <= version <= NEWEST_VERSION:
             raise ModelError(
                 f"{file} has PIR version {version}, but this lite reads up to {NEWEST_VERSION} (Paddle 3.3); "
                 "upgrade lite, or export the model with Paddle 3.3"
             )
         (region,) = root["program"]["regions"]
-        return _block(region, 0)
+        return _block(region, 0), 3_000_000 + 1_000 * ((version or NEWEST_VERSION) - 1)
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         raise ModelError(f"{file} is truncated or damaged: {_reason(error)}") from error

@@ -3,7 +3,7 @@
 from .rules import UNUSED, Rule, number, numbers
 
 _UNARY = """abs acos acosh asin asinh assign atan atanh bitwise_not ceil celu channel_shuffle cos cosh elu erf exp expm1
-    flip floor gelu increment is_empty log log10 log1p log2 log_softmax logical_not logit logsigmoid logsumexp maxout
+    flip floor gelu is_empty log log10 log1p log2 log_softmax logical_not logit logcumsumexp logsigmoid logsumexp maxout
     meshgrid pixel_shuffle pixel_unshuffle reciprocal relu relu6 round rsqrt selu shuffle_channel sigmoid sign silu sin
     sinh soft_relu softmax softplus softsign sqrt square stanh swish tan tanh tanh_shrink temporal_shift
     thresholded_relu trunc p_norm"""
@@ -32,6 +32,7 @@ _ARITHMETIC = {
     "remainder": "mod",
     "maximum": "max",
     "minimum": "min",
+    "heaviside": "heaviside",
     "fmax": "fmax",
     "fmin": "fmin",
 }
@@ -53,12 +54,15 @@ _ELEMENTWISE = {
     **{name: Rule(classic, "X") for name, classic in _RENAMED_UNARY.items()},
     **{name: Rule(f"elementwise_{classic}", "X", "Y") for name, classic in _ARITHMETIC.items()},
     **{name: Rule("assign", "X", drop="dst_place_type") for name in ("memcpy", "memcpy_d2h", "memcpy_h2d")},
+    "assign_out": Rule("assign", "X", UNUSED),
     "atan2": Rule("atan2", "X1", "X2"),
     "cast": Rule("cast", "X", rename={"dtype": "out_dtype"}),
     "clip": Rule("clip", "X", number("min", "Min"), number("max", "Max")),
+    "increment": Rule("increment", "X", rename={"value": "step"}),
     "leaky_relu": Rule("leaky_relu", "X", rename={"negative_slope": "alpha"}),
     "mish": Rule("mish", "X", rename={"lambda": "threshold"}),
     "pow": Rule("pow", "X", rename={"y": "factor"}),
+    "print": Rule("print", "In"),
     "prelu": Rule("prelu", "X", "Alpha"),
     "scale": Rule("scale", "X", number("scale", "ScaleTensor")),
     "softshrink": Rule("softshrink", "X", rename={"threshold": "lambda"}),
@@ -117,6 +121,8 @@ _ORDERING = {
     "argsort": Rule("argsort", "X", results="Out Indices", drop="stable"),  # lite's sort is always stable
     "cumprod": Rule("cumprod", "X", neutral={"exclusive": False, "reverse": False}),
     "cumsum": Rule("cumsum", "X", number("axis")),
+    "frobenius_norm": Rule("frobenius_norm", "X", numbers("dim")),
+    "searchsorted": Rule("searchsorted", "SortedSequence", "Values"),
     "topk": Rule("top_k_v2", "X", number("k", "K"), results="Out Indices"),
     "unique": Rule("unique", "X", results="Out Indices Index Counts"),
 }
@@ -150,9 +156,13 @@ _MOVEMENT = {
 }
 
 _INDEXING = {
+    "diag": Rule("diag_v2", "X"),
+    "diag_embed": Rule("diag_embed", "Input"),
+    "diagonal": Rule("diagonal", "Input"),
     "gather": Rule("gather", "X", "Index", number("axis", "Axis")),
     "gather_nd": Rule("gather_nd", "X", "Index"),
     "gather_tree": Rule("gather_tree", "Ids", "Parents"),
+    "index_add": Rule("index_add", "X", "Index", "AddValue"),
     "index_put": Rule("index_put", "x", "indices", "value", results="out"),
     "index_sample": Rule("index_sample", "X", "Index"),
     "index_select": Rule("index_select", "X", "Index", rename={"axis": "dim"}),
@@ -183,7 +193,7 @@ _INDEXING = {
 _CREATION = {
     "empty": Rule("fill_constant", _SHAPE),
     "empty_like": Rule("fill_any_like", "X"),
-    "eye": Rule("eye", number("num_rows"), number("num_columns")),
+    "fill": Rule("fill_any_like", "X", number("value", "ValueTensor")),
     "full_batch_size_like": Rule("fill_constant_batch_size_like", "Input"),
     "full_like": Rule("fill_any_like", "X", number("value", "ValueTensor")),
     "full_with_tensor": Rule("fill_constant", number("value", "ValueTensor"), _SHAPE),
@@ -225,7 +235,7 @@ _DETECTION = {
     "multiclass_nms3": Rule("multiclass_nms3", "BBoxes", "Scores", "RoisNum", results="Out Index NmsRoisNum"),
     "nms": Rule("nms", "Boxes", results="KeepBoxesIdxs", rename={"threshold": "iou_threshold"}),
     "prior_box": Rule("prior_box", "Input", "Image", results="Boxes Variances"),
-    **{name: Rule(name, "X", "ROIs", "RoisNum") for name in ("roi_align", "roi_pool", "psroi_pool")},
+    "roi_align": Rule("roi_align", "X", "ROIs", "RoisNum"),
     "yolo_box": Rule("yolo_box", "X", "ImgSize", results="Boxes Scores"),
 }
 
