@@ -12,7 +12,10 @@ typedef void tile_function(gemm_panel *panel, const gemm_run *run);
         if (TILE_EXISTS(rows, vectors)) gemm_tiles(panel, run, rows, vectors, 0);     \
     }                                                                                 \
     static void gathered_##rows##x##vectors(gemm_panel *panel, const gemm_run *run) { \
-        if (TILE_EXISTS(rows, vectors)) gemm_tiles(panel, run, rows, vectors, 1);     \
+        if (DIRECT_TILES_GATHER)                                                      \
+            direct_##rows##x##vectors(panel, run);                                    \
+        else if (TILE_EXISTS(rows, vectors))                                          \
+            gemm_tiles(panel, run, rows, vectors, 1);                                 \
     }
 #define LIST_TILE(rows, vectors) [vectors - 1][rows - 1] = {direct_##rows##x##vectors, gathered_##rows##x##vectors},
 #define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)

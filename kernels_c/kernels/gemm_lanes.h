@@ -1,5 +1,8 @@
 /* The multiply step of gemm_tile.h, for instruction sets that multiply by a lane. */
 
+/* One function holds the loops for both kinds of row, and so one copy of the epilogue, which is most of its code. */
+enum { DIRECT_TILES_GATHER = 1 };
+
 /* A gathered row is read as vectors for as long as its offsets come in runs, as they do when the channels are a
  * multiple of the lanes. */
 INLINE void prepare_depth(gemm_panel *panel) {
@@ -52,7 +55,7 @@ INLINE ptrdiff_t offset_in_row(const int32_t *offsets, ptrdiff_t bytes, int gath
     return gathered ? *(const int32_t *)((const char *)offsets + bytes) * (ptrdiff_t)sizeof(float) : bytes;
 }
 
-INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, int rows, int vectors, int gathered) {
+INLINE void multiply_rows(vf *sums, gemm_panel *panel, const float *first_row, int rows, int vectors, int gathered) {
     ptrdiff_t vector_depth = panel->vector_depth, size = sizeof(float);
     tile_cursor at = {.b = panel->b, .b_stride = panel->b_stride * size, .bytes = -vector_depth * size};
     const int32_t *offsets = gathered ? panel->offsets + vector_depth : NULL;
@@ -74,4 +77,11 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
     if (prefetch < panel->prefetch_end) panel->prefetch = prefetch;
     for (ptrdiff_t end = (panel->depth - vector_depth) * size; at.bytes < end;)
         multiply_lanes(sums, &at, offset_in_row(offsets, at.bytes, gathered), 1, rows, vectors);
+}
+
+INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, int rows, int vectors, int gathered) {
+    if (gathered || panel->offsets)
+        multiply_rows(sums, panel, first_row, rows, vectors, 1);
+    else
+        multiply_rows(sums, panel, first_row, rows, vectors, 0);
 }

@@ -23,6 +23,8 @@ typedef struct {
 #ifdef V_MULTIPLIES_BY_LANE
 #include "gemm_lanes.h"
 #else
+enum { DIRECT_TILES_GATHER = 0 };
+
 INLINE void prepare_depth(gemm_panel *panel) { (void)panel; }
 
 INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const float *b, int rows, int vectors) {

@@ -118,14 +118,17 @@ def plan_variants(program: Program, target: Target, threads: int, inputs: list[l
     planner = Planner(ops, target, threads, WeightStore(0))
     fed = [scope.var(spec.name) for spec in program.inputs]
     stretch = _whole_stretch(planner, ops, fed, [scope.var(variable) for _, variable in program.outputs])
-    variants = []
-    for ports in inputs:
+    variants: dict[int, Variant] = {}
+    # Each kernel packs weights in its own way, so all variants take the kernels that suit the largest.
+    for number, ports in sorted(enumerate(inputs), key=lambda entry: -sum(port.nbytes for port in entry[1])):
         for tensor, port in zip(fed, ports):
             tensor.describe(port.shape, port.dtype)
         choices: list[Choice] = []
         tape = planner.plan(stretch, choices)
         if not isinstance(tape, Tape):
             raise _refusal({choice.op: choice.reason for choice in choices if choice.op in tape})
-        results = zip(program.outputs, tape.outputs)
-        variants.append(Variant(ports, [Port(name, dtype, shape) for (name, _), (_, shape, dtype, _) in results], tape))
-    return variants
+        for choice in () if variants else choices:
+            planner.candidates[choice.op].prefer(choice.kernel)
+        outputs = [Port(name, dtype, shape) for (name, _), (_, shape, dtype, _) in zip(program.outputs, tape.outputs)]
+        variants[number] = Variant(ports, outputs, tape)
+    return [variants[number] for number in range(len(inputs))]

@@ -58,6 +58,11 @@ class Candidates:
                 break
             self.kernels.append((kernel, rule))
 
+    def prefer(self, name: str) -> None:
+        """Tries one of the kernels first from now on, whatever the conditions on it."""
+        chosen = [(kernel, Rule(name)) for kernel, rule in self.kernels if kernel and rule.kernel == name]
+        self.kernels = [*chosen[:1], *self.kernels]
+
     def emit(self, tape: TapeBuilder, passed_over: list[str]) -> Kernel | None:
         """Puts the op on the tape with the first kernel that takes it. `passed_over` collects why others did not."""
         op = tape.op = self.op

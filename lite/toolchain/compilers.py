@@ -13,6 +13,8 @@ from typing import NamedTuple
 # Zig takes a CPU's features only as one list. Its ARMv7 baseline has NEON, which not every such CPU has.
 _ZIG_ARMV7_BASELINE = "-mcpu=generic+v7a+vfp3d16-neon-d32"
 _ZIG_SPELLINGS = {"-mfpu=neon-vfpv4": "-mcpu=generic+v7a+neon+vfp4"}
+# What Zig builds is shipped to devices, so it goes without debugging data. No exception passes through this code.
+_ZIG_RELEASE_FLAGS = ("-s", "-fomit-frame-pointer", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables")
 OLDEST_GLIBC = "2.17"
 
 
@@ -99,8 +101,7 @@ def zig_compiler(machine: str, static: bool) -> Compiler:
     triple = f"{architecture}-linux-musl{abi}" if static else f"{architecture}-linux-gnu{abi}.{OLDEST_GLIBC}"
     zig = (sys.executable, "-m", "ziglang")
     cpu = _ZIG_ARMV7_BASELINE if is_armv7 else "-mcpu=baseline"
-    # Unlike gcc, Zig keeps debugging data and a frame pointer unless told not to.
-    command = (*zig, "cc", "-target", triple, cpu, "-s", "-fomit-frame-pointer")
+    command = (*zig, "cc", "-target", triple, cpu, *_ZIG_RELEASE_FLAGS)
     return Compiler(command, machine, _environment_flags(), _ZIG_SPELLINGS, (*zig, "ar"))
 
 

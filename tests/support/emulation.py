@@ -13,8 +13,16 @@ import numpy as np
 import pytest
 
 from lite import InputError
-from lite.toolchain.build import compile_jobs, compile_objects
-from lite.toolchain.compilers import has_zig, host_machine, zig_compiler
+from lite.toolchain.build import (
+    compile_jobs,
+    kernel_jobs,
+    kernel_names,
+    kernel_sources,
+    kernel_table,
+    plain_jobs,
+    runtime_sources,
+)
+from lite.toolchain.compilers import has_zig, zig_compiler
 from lite.toolchain.instruction_sets import INSTRUCTION_SETS
 
 # For each machine, its emulator and the least CPU that runs its vector kernels.
@@ -42,19 +50,16 @@ def emulator(machine, cpu=None):
     return [program, "-cpu", cpu or least_cpu]
 
 
-def launcher(machine):
-    """Like `emulator`, but empty where the host is that machine."""
-    return [] if machine in (None, host_machine()) else emulator(machine)
-
-
 @functools.cache
 def _player_program(set_name):
-    """Zig keeps the objects, so only changed sources are compiled again."""
+    """Its kernels are compiled as for the library and for exports, so that Zig's cache serves all three."""
     entry, folder = INSTRUCTION_SETS[set_name], Path(tempfile.mkdtemp(prefix="lite-player-"))
     atexit.register(shutil.rmtree, folder)
-    compiler = zig_compiler(entry.machine, static=True)
-    main = compile_jobs(compiler, {"main": (Path(__file__).with_name("player.c"), ())}, folder)
-    compiler.link_program(folder / "player", [*main, *compile_objects(compiler, [entry], folder)])
+    hosted, static = (zig_compiler(entry.machine, static) for static in (False, True))
+    (folder / "table.c").write_text(kernel_table([entry], kernel_names()))
+    rest = {"main": (Path(__file__).with_name("player.c"), ()), **plain_jobs(folder / "table.c", *runtime_sources())}
+    kernels = compile_jobs(hosted, kernel_jobs(entry, kernel_sources()), folder)
+    static.link_program(folder / "player", [*kernels, *compile_jobs(static, rest, folder)])
     return folder / "player"
 
 

@@ -81,7 +81,9 @@ def check_rates(mca, gemm_loops):
     for kind in ("direct", "gathered"):
         for rows, vectors in reversed(tiles):
             name = f"{kind}_{rows}x{vectors}"
-            body = max((body for function, body in gemm_loops if function == name), key=multiply_adds)
+            # One function has the loops of both kinds. Those that gather load a 32-bit offset.
+            bodies = [body for function, body in gemm_loops if function == f"direct_{rows}x{vectors}"]
+            body = max((b for b in bodies if ("ldrsw" in "".join(b)) == (kind == "gathered")), key=multiply_adds)
             body = body[:-1] if body[-1].split()[0] == "b" else body  # the jump that follows the loop
             rates = {cpu: rate(mca, body, cpu) for cpu in REQUIRED_RATES}
             cells = (f"{rates[cpu] / loop_rates[cpu]:.1%} ({rates[cpu] / unit_rates[cpu]:.1%})" for cpu in rates)

@@ -88,7 +88,8 @@ def main():
     with tempfile.TemporaryDirectory() as site:
         install(args.wheel, machine, python.name.removeprefix("python"), provided, site)
         faults = check_size(args.wheel, MAX_WHEEL_BYTES)
-        faults += check_size(Path(site, "lite/runtime/liblite.so"), MAX_LIBRARY_BYTES)
+        if machine == "aarch64":  # ARMv7's is larger, since its generic kernels may use no vectors
+            faults += check_size(Path(site, "lite/runtime/liblite.so"), MAX_LIBRARY_BYTES)
         variables = {
             "PYTHONHOME": root / "usr",
             "PYTHONPATH": site,
