@@ -49,7 +49,7 @@ static void relax(unsigned spins) {
     if (spins % SPINS_BEFORE_YIELD == 0) sched_yield();
 #if defined(__x86_64__)
     __builtin_ia32_pause();
-#elif defined(__aarch64__) || defined(__arm__)
+#elif defined(__ARM_ARCH) && __ARM_ARCH >= 7
     __asm__ volatile("yield");
 #endif
 }

@@ -19,6 +19,9 @@ class InstructionSet(NamedTuple):
 
 _AVX512 = ("avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx512vl")
 _ALIGN = "-falign-loops=8"  # ARM cores gain little from more, and the padding adds a tenth to some kernels
+# ARMv7's NEON flushes denormals, so gcc uses it for + and * only as "unsafe" arithmetic. Nothing else is allowed.
+_ALLOW_FLUSHING = "-funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros"
+_NEON32 = (_ALIGN, "-mfpu=neon-vfpv4", *_ALLOW_FLUSHING.split(), "-ffp-contract=off")
 
 INSTRUCTION_SETS = {
     entry.name: entry
@@ -26,7 +29,7 @@ INSTRUCTION_SETS = {
         InstructionSet("avx512", "x86_64", "avx512.h", tuple(f"-m{f}" for f in _AVX512), _AVX512, 16, (8, 8, 8, 6)),
         InstructionSet("avx2", "x86_64", "avx2.h", ("-mavx2", "-mfma"), ("avx2", "fma"), 8, (8, 6, 4, 0)),
         InstructionSet("neon64", "aarch64", "neon.h", (_ALIGN,), ("asimd",), 4, (8, 8, 7, 0)),
-        InstructionSet("neon32", "armv7l", "neon.h", (_ALIGN, "-mfpu=neon-vfpv4"), ("neon", "vfpv4"), 4, (4, 4, 0, 0)),
+        InstructionSet("neon32", "armv7l", "neon.h", _NEON32, ("neon", "vfpv4"), 4, (4, 4, 0, 0)),
         InstructionSet("generic", None, "generic.h", (), (), 4, (6, 4, 0, 0)),
     )
 }
