@@ -1,5 +1,6 @@
 """C compilers: the host's, the user's own, and Zig's, which compiles for every machine from any other."""
 
+import functools
 import importlib.util
 import os
 import shlex
@@ -9,6 +10,8 @@ import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+
+from .instruction_sets import GCC_ONLY_FLAGS
 
 # Zig takes a CPU's features only as one list. Its ARMv7 baseline has NEON, which not every such CPU has.
 _ZIG_ARMV7_BASELINE = "-mcpu=generic+v7a+vfp3d16-neon-d32"
@@ -34,6 +37,11 @@ def run_tool(*command: str | Path) -> str:
     return result.stdout
 
 
+@functools.cache
+def _is_clang(command: tuple[str, ...]) -> bool:
+    return "clang" in run_tool(*command, "--version")
+
+
 class Compiler(NamedTuple):
     command: tuple[str, ...]
     machine: str
@@ -45,7 +53,8 @@ class Compiler(NamedTuple):
     """By default, the one that the compiler names."""
 
     def run(self, *arguments: str | Path) -> str:
-        return run_tool(*self.command, *(self.spellings.get(str(each), each) for each in arguments), *self.flags)
+        taken = [str(each) for each in arguments if each not in GCC_ONLY_FLAGS or not _is_clang(self.command)]
+        return run_tool(*self.command, *(self.spellings.get(each, each) for each in taken), *self.flags)
 
     def link_program(self, program: Path, objects: list[Path]) -> None:
         """Links a stripped, static program that holds only what it uses."""

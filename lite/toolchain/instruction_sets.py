@@ -20,8 +20,9 @@ class InstructionSet(NamedTuple):
 _AVX512 = ("avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx512vl")
 _ALIGN = "-falign-loops=8"  # ARM cores gain little from more, and the padding adds a tenth to some kernels
 # ARMv7's NEON flushes denormals, so gcc uses it for + and * only as "unsafe" arithmetic. Nothing else is allowed.
-_ALLOW_FLUSHING = "-funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros"
-_NEON32 = (_ALIGN, "-mfpu=neon-vfpv4", *_ALLOW_FLUSHING.split(), "-ffp-contract=off")
+# Clang needs no such leave, and is not given these.
+GCC_ONLY_FLAGS = ("-funsafe-math-optimizations", "-fno-associative-math", "-fno-reciprocal-math", "-fsigned-zeros")
+_NEON32 = (_ALIGN, "-mfpu=neon-vfpv4", *GCC_ONLY_FLAGS)
 
 INSTRUCTION_SETS = {
     entry.name: entry
