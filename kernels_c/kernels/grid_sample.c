@@ -10,7 +10,7 @@ typedef struct {
     lite_ref in, grid, out;
     int64_t batch, channels, height, width, image_stride, row_stride, pixel_stride;
     int64_t points; /* in each image */
-    int64_t nearest, padding, align_corners;
+    int64_t nearest, halves_to_even, padding, align_corners;
 } grid_sample_args;
 
 /* Along one axis, the pixels inside the image that a point reads. */
@@ -37,7 +37,8 @@ INLINE taps taps_of(const grid_sample_args *args, float coordinate, ptrdiff_t si
     ptrdiff_t first = (ptrdiff_t)at;
     first -= at < first;
     float part = at - first;
-    if (args->nearest) first += at < 0 ? part > 0.5f : part >= 0.5f, part = 0;
+    int half_goes_up = args->halves_to_even ? first & 1 : at >= 0;
+    if (args->nearest) first += half_goes_up ? part >= 0.5f : part > 0.5f, part = 0;
     taps found = {0};
     for (int i = 0; i < (args->nearest ? 1 : 2); i++)
         if (first + i >= 0 && first + i < size)

@@ -4,7 +4,7 @@
 
 /* ops/elementwise/typed.py and logic.py hold the same lists. */
 enum { TYPE_BOOL, TYPE_UINT8, TYPE_INT32, TYPE_INT64, TYPE_FLOAT32 };
-enum { LESS, LESS_EQUAL, EQUAL, NOT_EQUAL, AND, OR, XOR };
+enum { LESS, LESS_EQUAL, EQUAL, NOT_EQUAL, AND, OR, XOR, NARROW_EQUAL, NARROW_NOT_EQUAL };
 
 enum { OPERANDS = 3, BLOCK = 128 };
 
@@ -98,9 +98,10 @@ static void cast_block(const typed_args *args, void *restrict out, const void *a
 
 static void relate_block(const typed_args *args, void *restrict out, const void *a, const void *b, const void *c) {
     (void)c;
-    int is_negated = args->variant == NOT_EQUAL;
-    /* Paddle's tolerance is the double 1e-8, which the float 1e-8f is just under. */
-    if (args->type == TYPE_FLOAT32) COMPARE(float, (x == y) | (__builtin_fabsf(x - y) <= 1e-8f))
+    int is_negated = args->variant == NOT_EQUAL || args->variant == NARROW_NOT_EQUAL;
+    /* The floats just under Paddle's tolerances, which are the doubles 1e-15 and 1e-8. */
+    float tolerance = args->variant >= NARROW_EQUAL ? 9.999999e-16f : 1e-8f;
+    if (args->type == TYPE_FLOAT32) COMPARE(float, (x == y) | (__builtin_fabsf(x - y) <= tolerance))
     if (args->type == TYPE_INT64) COMPARE(int64_t, x == y)
     if (args->type == TYPE_INT32) COMPARE(int32_t, x == y)
     switch (args->variant) {

@@ -7,7 +7,12 @@ _ZERO_RANK_FROM = 2_005_000
 _PADDLE_2 = 2_000_000
 _FLOORING_FROM = {"elementwise_mod": _PADDLE_2, "elementwise_floordiv": 2_006_000}
 _PADDLE_3 = 3_000_000
-_HALVES_TO_EVEN_FROM = 3_001_000
+# The flag that gives an op the behaviour that it has had since a version.
+_SWITCHED_ON = {
+    "round": ("halves_to_even", 3_001_000),
+    "grid_sampler": ("halves_to_even", 3_002_000),
+    **dict.fromkeys(("equal", "not_equal"), ("narrow", 3_001_000)),
+}
 _INDEXING = ("gather", "gather_nd", "index_select", "scatter", "scatter_nd_add", "take_along_axis", "put_along_axis")
 _MAY_GIVE_A_SCALAR = frozenset(
     {
@@ -31,8 +36,10 @@ def translate(desc: OpDesc, version: int) -> OpDesc:
             desc.attrs["flat_statistics"] = True
     if 0 < version < _FLOORING_FROM.get(desc.type, 0):
         desc.attrs["truncates"] = True
-    if desc.type == "round" and version >= _HALVES_TO_EVEN_FROM:
-        desc.attrs["halves_to_even"] = True
+    if desc.type in _SWITCHED_ON:
+        flag, since = _SWITCHED_ON[desc.type]
+        if version >= since:
+            desc.attrs[flag] = True
     if desc.type == "strided_slice":
         desc.attrs |= {"minus_one_is_before_start": True, "min_rank": int(version < _ZERO_RANK_FROM)}
     if desc.type in _INDEXING and version < _PADDLE_3:

@@ -12,17 +12,15 @@ from ..epilogue import broadcast_shapes
 from .binary import Broadcasting
 from .typed import CAST_TYPES, emit_typed
 
-# Paddle takes floats that are closer than this to be equal.
-_EQUAL_WITHIN = 1e-8
+# Paddle takes floats that are closer than this to be equal: until 3.0, and since.
+_EQUAL_WITHIN, _NARROWLY_EQUAL_WITHIN = 1e-8, 1e-15
 
 
-def _equal(x: Array, y: Array) -> Any:
-    return (x == y) | (np.abs(x - y).astype(np.float64) < _EQUAL_WITHIN) if x.dtype.kind == "f" else x == y
+def _equal(x: Array, y: Array, within: float) -> Any:
+    return (x == y) | (np.abs(x - y).astype(np.float64) < within) if x.dtype.kind == "f" else x == y
 
 
 _COMPARISONS: dict[str, Callable[[Array, Array], Any]] = {
-    "equal": _equal,
-    "not_equal": lambda x, y: ~_equal(x, y),
     "less_than": np.less,
     "less_equal": np.less_equal,
     "greater_than": np.greater,
@@ -31,27 +29,36 @@ _COMPARISONS: dict[str, Callable[[Array, Array], Any]] = {
 _CONNECTIVES = [f"{family}_{name}" for family in ("logical", "bitwise") for name in ("and", "or", "xor")]
 _TESTS = ("logical_not", "isfinite_v2", "isinf_v2", "isnan_v2")
 # In the order of the enum in kernels_c/kernels/typed.c.
-_RELATIONS = ("less_than", "less_equal", "equal", "not_equal", "and", "or", "xor")
+_RELATIONS = ("less_than", "less_equal", "equal", "not_equal", "and", "or", "xor", "narrow_equal", "narrow_not_equal")
 
 
 def _aligned_views(op: Broadcasting, tape: TapeBuilder) -> list[View]:
     return [tape.view(tensor).split_as(shape) for tensor, shape in zip((op.x, op.y), op.aligned_shapes())]
 
 
-@register(*_COMPARISONS)
+@register("equal", "not_equal", *_COMPARISONS)
 class Compare(Broadcasting):
+    narrow = fields.flag(False)
+    """lite's own, for equal and not_equal: the tolerance is that of Paddle 3.1 and later."""
+
     def infer_shape_impl(self) -> None:
         super().infer_shape_impl()
         self.out.dtype = dtypes.BOOL
 
     def reference(self) -> None:
-        self.out.store(_COMPARISONS[self.type](*self.aligned_arrays()))
+        x, y = self.aligned_arrays()
+        if self.type in _COMPARISONS:
+            self.out.store(_COMPARISONS[self.type](x, y))
+        else:
+            is_equal = _equal(x, y, _NARROWLY_EQUAL_WITHIN if self.narrow else _EQUAL_WITHIN)
+            self.out.store(is_equal ^ (self.type == "not_equal"))
 
 
 @native_kernel("relate", Compare, dtypes=(dtypes.FLOAT32, *dtypes.INDICES))
 def compare(op: Compare, tape: TapeBuilder) -> str | None:
     operands = _aligned_views(op, tape)[:: -1 if op.type.startswith("greater") else 1]
-    relation = _RELATIONS.index(op.type.replace("greater", "less"))
+    is_narrow = op.narrow and op.type not in _COMPARISONS
+    relation = _RELATIONS.index("narrow_" * is_narrow + op.type.replace("greater", "less"))
     emit_typed(tape, "relate", op.out, operands, CAST_TYPES.index(op.x.dtype), relation)
     return None
 

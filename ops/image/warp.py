@@ -55,6 +55,8 @@ class GridSampler(Op):
     grid = fields.input("Grid")
     out = fields.output("Output")
     mode = fields.text("bilinear", ("bilinear", "nearest"))
+    halves_to_even = fields.flag(False)
+    """lite's own: the nearest of two pixels is the even one, as from Paddle 3.2, and not the one further from zero."""
     padding_mode = fields.text("zeros", _PADDING_MODES)
     align_corners = fields.flag(True)
 
@@ -87,8 +89,9 @@ class GridSampler(Op):
         at = self._positions(coordinates, size)
         first = np.floor(at)
         part = at - first
-        if self.mode == "nearest":  # halves go away from zero
-            return [(first + np.where(at < 0, part > 0.5, part >= 0.5), np.ones_like(at))]
+        if self.mode == "nearest":
+            half_goes_up = first % 2 == 1 if self.halves_to_even else at >= 0
+            return [(first + np.where(half_goes_up, part >= 0.5, part > 0.5), np.ones_like(at))]
         return [(first, 1 - part), (first + 1, part)]
 
     def reference(self) -> None:
@@ -109,7 +112,7 @@ def grid_sample(op: GridSampler, tape: TapeBuilder) -> str | None:
         return "it is not a two-dimensional image of a modest size"
     source, out = tape.channels_last(op.x), tape.output(op.out, (0, 2, 3, 1))
     image_stride, _, *pixel_strides = source.strides
-    settings = (op.mode == "nearest", _PADDING_MODES.index(op.padding_mode), op.align_corners)
+    settings = (op.mode == "nearest", op.halves_to_even, _PADDING_MODES.index(op.padding_mode), op.align_corners)
     words = (*source.shape, image_stride, *pixel_strides, prod(out.shape[2:]), *settings)
     tape.call("grid_sample", (source, tape.dense(op.grid), out), words, work=4 * op.out.size * WORK_PER_ELEMENT)
     return None

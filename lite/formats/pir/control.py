@@ -49,7 +49,7 @@ def _translate(builder: Builder, block: Block) -> _Translated:
 def _bodies(call: Call, count: int) -> list[_Translated]:
     if len(call.operation.blocks) != count:
         raise call.error(f"it needs {count} blocks, but has {len(call.operation.blocks)}")
-    call.finish("backward_function_id")
+    call.finish("backward_function_id", "fake_false_branch")
     return [_translate(call.builder, block) for block in call.operation.blocks]
 
 
@@ -89,6 +89,11 @@ def _pylayer(call: Call) -> None:
     call.bind_all(body.yields)
 
 
+def _select_input(call: Call) -> None:
+    """Programs that Paddle converted from protobuf have this after their branches."""
+    call.emit("select_input", {"Mask": call.tensor(0), "X": _passed(call, 1)})
+
+
 def _misplaced_yield(call: Call) -> None:
     raise call.error("it must be the last op of a loop or a branch")
 
@@ -112,6 +117,7 @@ CONTROL: dict[str, Callable[[Call], None]] = {
     "cf.yield": _misplaced_yield,
     "if": _if,
     "pylayer": _pylayer,
+    "select_input": _select_input,
     "while": _while,
     "array_length": Rule("lod_array_length", "X"),
     "array_pop": _pop,

@@ -42,7 +42,8 @@ class _Ports:
 
     def __init__(self) -> None:
         self.inputs: dict[str, tuple[int, InputSpec]] = {}
-        self.outputs: dict[str, tuple[int, str]] = {}
+        self.outputs: list[tuple[int, str, str]] = []
+        """Each one's column, name and variable."""
         self.parameters: dict[str, Declared] = {}
 
     def translations(self) -> dict[str, Translation]:
@@ -71,9 +72,9 @@ class _Ports:
 
     def _output(self, call: Call) -> None:
         name, fetched = call.take("name", str), call.tensor(0)
-        if name in self.outputs:
-            raise call.error(f"two outputs are named {name!r}")
-        self.outputs[name] = call.take("col", int), call.builder.names(fetched)[0]
+        if any(other == name and variable != fetched.name for _, other, variable in self.outputs):
+            raise call.error(f"two different outputs are named {name!r}")
+        self.outputs.append((call.take("col", int), name, call.builder.names(fetched)[0]))
 
 
 def _find_translations(program: Block, known: dict[str, Translation]) -> dict[str, Translation]:
@@ -109,7 +110,7 @@ def read_pir(file: ModelFile) -> Program:
         raise ModelError(f"{file}: {min(shared)!r} is both an input and a parameter")
     return Program(
         [spec for _, spec in sorted(ports.inputs.values(), key=lambda entry: entry[0])],
-        [(name, variable) for name, (_, variable) in sorted(ports.outputs.items(), key=lambda entry: entry[1][0])],
+        [(name, variable) for _, name, variable in sorted(ports.outputs)],
         builder.ops,
         builder.weights | _read_weights(file, ports.parameters),
     )

@@ -1,9 +1,11 @@
 """The form of a table entry: how a PIR op's operands, results and attributes map to those of one classic op."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .builder import Call, Operand, Variable
+from .syntax import Type
 
 UNUSED = "-"
 """In place of a slot: an operand or result that only training needs."""
@@ -19,6 +21,8 @@ class Argument(NamedTuple):
 
     def place(self, call: Call, operand: Variable | list[Variable], inputs: dict[str, Operand]) -> None:
         values = constants_of(operand)
+        if values is None and isinstance(operand, list) and not (self.parts_slot and all(map(_is_single, operand))):
+            operand = _joined(call, operand)
         if values is not None:
             if not self.is_list and len(values) != 1:
                 raise call.error(f"{self.attribute} must be one number, but is {len(values)}")
@@ -27,9 +31,6 @@ class Argument(NamedTuple):
             inputs[self.whole_slot] = operand
         elif self.parts_slot:
             inputs[self.parts_slot] = operand if isinstance(operand, list) else _elements(call, operand)
-        elif isinstance(operand, list) and self.whole_slot:
-            parts = [call.builder.compute("reshape2", {"X": part}, shape=[1]) for part in operand]
-            inputs[self.whole_slot] = call.builder.compute("concat", {"X": parts})
         else:
             raise call.unsupported(f"{self.attribute} is supported only as a constant, but is computed by the model")
 
@@ -52,9 +53,22 @@ def constants_of(operand: Variable | list[Variable]) -> list[Any] | None:
     return values
 
 
+def _is_single(variable: Variable) -> bool:
+    return variable.type.shape in ((), (1,))
+
+
+def _joined(call: Call, parts: list[Variable]) -> Variable:
+    """All their numbers as one vector."""
+    sizes = [math.prod(part.type.shape) if min(part.type.shape, default=0) >= 0 else -1 for part in parts]
+    vectors = [call.builder.compute("reshape2", {"X": part}, shape=[-1]) for part in parts]
+    return call.builder.compute("concat", {"X": vectors})._replace(
+        type=Type(shape=(-1 if -1 in sizes else sum(sizes),))
+    )
+
+
 def _elements(call: Call, vector: Variable) -> list[Variable]:
     shape = vector.type.shape
-    if shape in ((), (1,)):
+    if _is_single(vector):
         return [vector]
     if len(shape) != 1 or not 0 < shape[0] <= 1024:
         raise call.unsupported(f"it needs a list of numbers of a fixed length, but gets one of shape {list(shape)}")

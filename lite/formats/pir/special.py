@@ -18,7 +18,7 @@ _INT64_MAX = 2**63 - 1
 
 def _shape(call: Call) -> list[int]:
     shape = call.take("shape", list)
-    if len(shape) > MAX_RANK or not all(isinstance(size, int) and 0 <= size < 2**62 for size in shape):
+    if len(shape) > MAX_RANK or not all(type(size) is int and 0 <= size < 2**62 for size in shape):
         raise call.error(f"attribute shape must hold up to {MAX_RANK} sizes, but is {shape[:MAX_RANK]}")
     return shape
 

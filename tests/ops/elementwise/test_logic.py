@@ -37,6 +37,9 @@ def test_comparisons(op_type, expected, dtype):
 def test_equality_of_floats_has_a_tolerance_and_of_integers_none():
     x, y = F([1e-8, 1.0000001e-8, np.inf, np.inf]), F([0, 0, np.inf, -np.inf])
     check_op("equal", {"X": x, "Y": y}, {}, truths("1010"), kernel="relate")
+    tiny = {"X": F([1e-9, 1e-15, 9.999999e-16, 0]), "Y": F([0])}
+    check_op("equal", tiny, {"narrow": True}, truths("0011"), kernel="relate")
+    check_op("not_equal", tiny, {"narrow": True}, truths("1100"), kernel="relate")
     check_op("equal", {"X": np.array([2**60]), "Y": np.array([2**60 + 1])}, {}, [False], kernel="relate")
 
 

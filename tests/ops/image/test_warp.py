@@ -24,6 +24,7 @@ def test_affine_grid():
         ({"padding_mode": "border"}, [10, 10, 25, 30, 30, 0]),
         ({"padding_mode": "reflection"}, [15, 10, 25, 30, 20, 0]),
         ({"mode": "nearest"}, [0, 10, 30, 30, 0, 0]),
+        ({"mode": "nearest", "halves_to_even": True}, [10, 10, 30, 30, 0, 0]),
         ({"align_corners": False}, [0, 5, 27.5, 15, 0, 0]),
         ({"align_corners": False, "padding_mode": "reflection"}, [12.5, 10, 27.5, 30, 20, 0]),
     ],
