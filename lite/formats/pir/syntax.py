@@ -86,13 +86,20 @@ def _expect(value: object, kind: type[T]) -> T:
     return value
 
 
+def _size(value: object) -> int:
+    size = _expect(value, int)
+    if abs(size) >= 2**62:
+        raise ValueError(f"{reprlib.repr(size)} is no tensor's size")
+    return size
+
+
 def _type(node: Any) -> Type:
     tag = node["#"]
     if tag == "0.t_vec":
         return Type(items=tuple(map(_type, node["D"])))
     if tag == "0.t_dtensor":
         element, sizes = node["D"][:2]
-        return Type(_ELEMENT_TYPES.get(element["#"]), tuple([_expect(size, int) for size in sizes]))
+        return Type(_ELEMENT_TYPES.get(element["#"]), tuple(map(_size, sizes)))
     return UNKNOWN
 
 
