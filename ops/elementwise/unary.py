@@ -28,7 +28,7 @@ _ACTIVATIONS: dict[str, tuple[dict[str, float], Callable[..., Activation]]] = {
     "hard_sigmoid": ({"slope": 0.2, "offset": 0.5}, lambda slope, offset: Activation("ramp", slope, offset, 0, 1)),
     "hard_swish": (
         {"threshold": 6, "scale": 6, "offset": 3},
-        lambda threshold, scale, offset: Activation("gate", 1, offset, 0, threshold, _inverse(scale)),
+        lambda threshold, scale, offset: Activation("gate", 1, offset, min(threshold, 0), threshold, _inverse(scale)),
     ),
     "swish": ({"beta": 1}, lambda beta: Activation("swish", beta)),
     "silu": ({}, lambda: Activation("swish")),

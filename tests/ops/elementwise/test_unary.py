@@ -36,6 +36,7 @@ IN_C = [
     ("hard_sigmoid", {}, lambda x: clamp(x / 5 + 0.5, 0, 1)),
     ("hard_swish", {}, lambda x: x * clamp(x + 3, 0, 6) / 6),
     ("hard_swish", {"threshold": 5, "scale": 4, "offset": 2}, lambda x: x * clamp(x + 2, 0, 5) / 4),
+    ("hard_swish", {"threshold": -1}, lambda x: -x / 6),
     ("swish", {"beta": 2}, lambda x: x * logistic(2 * x)),
     ("silu", {}, lambda x: x * logistic(x)),
     ("sigmoid", {}, logistic),
