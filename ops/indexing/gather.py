@@ -50,7 +50,7 @@ class Gather(Gathering):
         self.out.describe((*shape[:axis], *self.index.shape[:1], *shape[axis + 1 :]), self.x.dtype, self.x.lod)
 
     def reference(self) -> None:
-        picked = self.checked(self.sizes).ravel()
+        picked = self.checked(self.sizes).ravel().astype(np.intp, copy=False)
         self.out.store(self.x.array.take(picked, self.axes.start).reshape(self.out.shape))
 
 

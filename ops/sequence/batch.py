@@ -21,7 +21,7 @@ def even_offsets(count: int, length: int) -> tuple[int, ...]:
 def ranges(starts: Array | Sequence[int], lengths: Array) -> Array:
     """`lengths[i]` consecutive numbers from each `starts[i]`, joined."""
     moves = np.asarray(starts, np.int64) - (np.cumsum(lengths) - lengths)
-    joined: Array = np.arange(lengths.sum()) + np.repeat(moves, lengths)
+    joined: Array = np.arange(lengths.sum()) + np.repeat(moves, lengths.astype(np.intp))
     return joined
 
 

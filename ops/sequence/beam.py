@@ -69,7 +69,7 @@ class BeamSearch(Op):
             if len(beam) < self.beam_size or rank <= beam[-1][0]:
                 del beam[self.beam_size - 1 :]
                 insort(beam, (rank, index))
-        best = np.array([index for _, index in sorted(beam, key=lambda entry: -entry[0][1])], np.int64)
+        best = np.array([index for _, index in sorted(beam, key=lambda entry: -entry[0][1])], np.intp)
         return best[:0] if has_ended[best // scores.shape[1]].all() else best
 
     def reference(self) -> None:
