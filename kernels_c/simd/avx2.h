@@ -32,35 +32,14 @@ INLINE vf v_min(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf v_max(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf v_sqrt(vf a) { return _mm256_sqrt_ps(a); }
 
-/* A tile fills the 16 registers, and compilers then shuffle its values about and spill some. So each is pinned. */
-#define V_PINS_REGISTERS
-#define IN_REGISTER(number, value, ...)                    \
-    case number: {                                         \
-        register vf pinned __asm__("ymm" #number) = value; \
-        __asm__ volatile(__VA_ARGS__);                     \
-        return pinned;                                     \
-    }
-#define IN_4_REGISTERS(a, b, c, d, ...) \
-    IN_REGISTER(a, __VA_ARGS__) IN_REGISTER(b, __VA_ARGS__) IN_REGISTER(c, __VA_ARGS__) IN_REGISTER(d, __VA_ARGS__)
-#define IN_ANY_SUM(...)                     \
+#define V_REGISTER "ymm"
+#define V_CONSTRAINT "x"
+#define EACH_SUM(...)                       \
     IN_4_REGISTERS(0, 1, 2, 3, __VA_ARGS__) \
     IN_4_REGISTERS(4, 5, 6, 7, __VA_ARGS__) IN_4_REGISTERS(8, 9, 10, 11, __VA_ARGS__)
-
-INLINE vf v_factor(int slot, vf v) {
-    switch (12 + slot) { IN_4_REGISTERS(12, 13, 14, 15, v, "" : "+x"(pinned)) }
-    return v;
-}
-
-INLINE vf v_accumulate(int slot, vf sum, vf a, vf b) {
-    switch (slot) { IN_ANY_SUM(sum, "vfmadd231ps %2, %1, %0" : "+x"(pinned) : "x"(a), "x"(b)) }
-    return v_fma(a, b, sum);
-}
-
-INLINE vf v_accumulate_from(int slot, vf sum, vf a, const float *b) {
-    const vf_unaligned *factor = (const vf_unaligned *)b;
-    switch (slot) { IN_ANY_SUM(sum, "vfmadd231ps %2, %1, %0" : "+x"(pinned) : "x"(a), "m"(*factor)) }
-    return v_fma(a, *factor, sum);
-}
+#define FIRST_FACTOR 12
+#define EACH_FACTOR(...) IN_4_REGISTERS(12, 13, 14, 15, __VA_ARGS__)
+#include "pinned.h"
 
 /* For each mask, the lanes of its set bits, one to a byte. */
 #define LANE_IF(mask, lane) \

@@ -14,6 +14,20 @@ INLINE vf v_min(vf a, vf b) { return _mm512_min_ps(a, b); }
 INLINE vf v_max(vf a, vf b) { return _mm512_max_ps(a, b); }
 INLINE vf v_sqrt(vf a) { return _mm512_sqrt_ps(a); }
 
+#ifdef __AVX512F__ /* the tests also build this header against emulated intrinsics */
+#define V_REGISTER "zmm"
+#define V_CONSTRAINT "v"
+#define EACH_SUM(...)                           \
+    IN_4_REGISTERS(0, 1, 2, 3, __VA_ARGS__)     \
+    IN_4_REGISTERS(4, 5, 6, 7, __VA_ARGS__)     \
+    IN_4_REGISTERS(8, 9, 10, 11, __VA_ARGS__)   \
+    IN_4_REGISTERS(12, 13, 14, 15, __VA_ARGS__) \
+    IN_4_REGISTERS(16, 17, 18, 19, __VA_ARGS__) IN_4_REGISTERS(20, 21, 22, 23, __VA_ARGS__)
+#define FIRST_FACTOR 24
+#define EACH_FACTOR(...) IN_4_REGISTERS(24, 25, 26, 27, __VA_ARGS__) IN_4_REGISTERS(28, 29, 30, 31, __VA_ARGS__)
+#include "pinned.h"
+#endif
+
 /* Compresses in registers and stores whole vectors: a compressing store takes Zen 4 over a hundred cycles. */
 INLINE int v_squeeze(vf v, int first, float *values, uint8_t *positions) {
     __mmask16 mask = _mm512_cmp_ps_mask(v, _mm512_setzero_ps(), _CMP_NEQ_UQ);
