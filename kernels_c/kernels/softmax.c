@@ -37,8 +37,36 @@ static float store_weights(const float *in, float *out, ptrdiff_t length, float 
     return v_sum(sum);
 }
 
+/* Rows no longer than half a vector, such as the classes of a pixel, take a lane each. */
+static void softmax_short_rows(const float *in, ptrdiff_t in_stride, float *out, ptrdiff_t out_stride, ptrdiff_t rows,
+                               ptrdiff_t length) {
+    enum { BLOCK = 64 };
+    float columns[V_LANES / 2][BLOCK] = {{0}};
+    for (; rows > 0; rows -= BLOCK, in += BLOCK * in_stride, out += BLOCK * out_stride) {
+        ptrdiff_t count = smaller(rows, BLOCK);
+        for (ptrdiff_t c = 0; c < length; c++)
+            for (ptrdiff_t r = 0; r < count; r++) columns[c][r] = in[r * in_stride + c];
+        for (ptrdiff_t r = 0; r < count; r += V_LANES) {
+            vf largest = v_load(columns[0] + r), sum = v_zero();
+            for (ptrdiff_t c = 1; c < length; c++) largest = v_max(largest, v_load(columns[c] + r));
+            for (ptrdiff_t c = 0; c < length; c++) {
+                vf weight = weight_of(v_load(columns[c] + r) - largest, 0);
+                v_store(columns[c] + r, weight);
+                sum += weight;
+            }
+            for (ptrdiff_t c = 0; c < length; c++) v_store(columns[c] + r, v_load(columns[c] + r) / sum);
+        }
+        for (ptrdiff_t c = 0; c < length; c++)
+            for (ptrdiff_t r = 0; r < count; r++) out[r * out_stride + c] = columns[c][r];
+    }
+}
+
 void softmax_rows(const float *in, ptrdiff_t in_stride, float *out, ptrdiff_t out_stride, ptrdiff_t rows,
                   ptrdiff_t length) {
+    if (length <= V_LANES / 2) {
+        softmax_short_rows(in, in_stride, out, out_stride, rows, length);
+        return;
+    }
     /* Each pass ends in a long chain of dependent steps, which the next short row can overlap. */
     enum { MAX_TOGETHER = 8 };
     ptrdiff_t together = length <= 512 ? MAX_TOGETHER : 1;

@@ -45,8 +45,7 @@ static void squeeze_rows(const gemm_problem *p, const gemm_run *run, ptrdiff_t f
     to->values = values, to->positions = positions;
 }
 
-INLINE void add_row_of_b(vf *sums, int set, const float *b, float value, ptrdiff_t position, int vectors) {
-    vf factor = v_set(value);
+INLINE void add_row_of_b(vf *sums, int set, const float *b, vf factor, ptrdiff_t position, int vectors) {
     b += position * vectors * V_LANES;
     KEEP_POINTER(b);
     UNROLL
@@ -72,13 +71,17 @@ INLINE void sparse_tiles(sparse_panel *shared, const gemm_run *run, int vectors,
             __builtin_prefetch(s.prefetch, 0, 2);
 
         ptrdiff_t count = *s.lists.counts++, i = 0;
-        for (; i + sets <= count; i += sets) {
-            UNROLL
-            for (int set = 0; set < sets; set++)
-                add_row_of_b(sums, set, s.b, s.lists.values[i + set], s.lists.positions[i + set], vectors);
+        for (; i + 4 <= count; i += 4) { /* loads are what limits this loop, so four entries share two */
+            vf values = v_set_quad(s.lists.values + i);
+            uint32_t positions;
+            memcpy(&positions, s.lists.positions + i, sizeof positions);
+            add_row_of_b(sums, 0, s.b, v_spread(values, 0), positions & 0xFF, vectors);
+            add_row_of_b(sums, sets - 1, s.b, v_spread(values, 1), positions >> 8 & 0xFF, vectors);
+            add_row_of_b(sums, 0, s.b, v_spread(values, 2), positions >> 16 & 0xFF, vectors);
+            add_row_of_b(sums, sets - 1, s.b, v_spread(values, 3), positions >> 24, vectors);
         }
+        for (; i < count; i++) add_row_of_b(sums, 0, s.b, v_set(s.lists.values[i]), s.lists.positions[i], vectors);
         if (sets == 2) {
-            if (i < count) add_row_of_b(sums, 0, s.b, s.lists.values[i], s.lists.positions[i], vectors);
             UNROLL
             for (int j = 0; j < vectors; j++) sums[j] += sums[vectors + j];
         }

@@ -9,6 +9,8 @@ INLINE __mmask16 v_mask(int count) { return (__mmask16)((1u << count) - 1); }
 INLINE vf v_set(float x) { return _mm512_set1_ps(x); }
 INLINE vf v_load_part(const float *p, int count) { return _mm512_maskz_loadu_ps(v_mask(count), p); }
 INLINE void v_store_part(float *p, vf v, int count) { _mm512_mask_storeu_ps(p, v_mask(count), v); }
+INLINE vf v_set_quad(const float *p) { return _mm512_broadcast_f32x4(_mm_loadu_ps(p)); }
+#define v_spread(quads, lane) _mm512_permute_ps(quads, lane * 0x55)
 INLINE vf v_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vf v_min(vf a, vf b) { return _mm512_min_ps(a, b); }
 INLINE vf v_max(vf a, vf b) { return _mm512_max_ps(a, b); }

@@ -7,6 +7,9 @@
  *   v_fma(a, b, c)           a * b + c
  *   v_min(a, b), v_max       NaN in b comes through, so a clamp puts its bound first
  *   v_sqrt(a)
+ * Sets of more than four lanes add these, for sparse_gemm.c:
+ *   v_set_quad(p)            four floats in every group of four lanes
+ *   v_spread(v, lane)        one lane of each group of four, in all of that group
  *   v_squeeze(v, first, values, positions)
  *                            stores the lanes that are not 0, and `first` plus their numbers, and counts them;
  *                            it may write V_LANES entries to each

@@ -152,7 +152,9 @@ class Conv2d(Filtering):
         return self._filter_measures() if self.weights.is_weight and self.weights.rank > 2 else {}
 
     def measures(self) -> Mapping[str, float]:
-        return self._filter_measures() | {"pixels": prod(self.result_shape) // self.weights.shape[0]}
+        return self._filter_measures() | {
+            "pixels": prod(self.result_shape) // (self.weights.shape[0] * prod(self.dilations))
+        }
 
     def channel_count(self) -> int | None:
         return None if self.is_gated else super().channel_count()

@@ -3,12 +3,11 @@
 from functools import partial
 from typing import NamedTuple
 
-from lite.core import Array, Tensor
+from lite.core import Array
 from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT, spaced
 
-from ..elementwise.native import emit_elementwise
-from ..epilogue import NO_ACTIVATION_WORDS
+from ..elementwise.temporary import emit_temporary
 from ..gemm import Blocking, blocking, pack_matrices, round_up, sparse_blocking
 from .conv2d import Conv2d, Ending, conv_kernel
 
@@ -79,35 +78,55 @@ def emit_direct(
     )
 
 
-def _pack(op: Conv2d, tape: TapeBuilder, skips_zeros: bool) -> tuple[View, Blocking]:
+def _useful_taps(op: Conv2d) -> tuple[range, ...]:
+    """Along each axis, the taps that ever meet the input. On a map smaller than the kernel, some meet only padding."""
+    sizes, counts = (op.shape_from_format(shape)[2:] for shape in (op.x.shape, op.result_shape))
+    return tuple(
+        range(max(-(((count - 1) * stride - pad) // apart), 0), min(-(-(size + pad) // apart), taps)) or range(1)
+        for size, count, taps, stride, apart, (pad, _) in zip(
+            sizes, counts, op.weights.shape[2:], op.strides, op.dilations, op.pads
+        )
+    )
+
+
+def _pack(op: Conv2d, tape: TapeBuilder, skips_zeros: bool, taps: tuple[range, ...] | None) -> tuple[View, Blocking]:
     filters, channels, height, width = op.weights.shape
-    groups, depth = op.groups, channels * height * width
-    blocks = (sparse_blocking if skips_zeros else blocking)(tape, depth, filters // groups)
+    rows, columns = taps or (range(height), range(width))
+    groups, count = op.groups, len(rows) * len(columns)
+    shape = (groups, channels * count, filters // groups)
+    blocks = (sparse_blocking if skips_zeros else blocking)(tape, *shape[1:])
 
     def as_matrices(data: Array) -> Array:
-        return data.reshape(groups, -1, depth).transpose(0, 2, 1)
+        used = data[:, :, rows.start : rows.stop, columns.start : columns.stop]
+        return used.reshape(groups, -1, shape[1]).transpose(0, 2, 1)
 
-    shape = (groups, depth, filters // groups)
-    packed = pack_matrices(tape, op.weights, "filters", shape, blocks.panel, as_matrices, height * width), blocks
+    is_whole = count == height * width
+    packed = (
+        pack_matrices(tape, op.weights, ("filters", rows, columns), shape, blocks.panel, as_matrices, count, is_whole),
+        blocks,
+    )
     if op.weights.is_weight:
-        tape.memo[op, skips_zeros] = packed
+        tape.memo[op, skips_zeros, taps] = packed
     return packed
 
 
 def _emit(op: Conv2d, tape: TapeBuilder, skips_zeros: bool) -> None:
-    weights, blocks = tape.memo.get((op, skips_zeros)) or _pack(op, tape, skips_zeros)
     source = op.any_image(tape, op.x)
     if source.strides[1] != 1 and (source.shape[1] > _MAX_PLANES or source.strides[3] != 1):
         source = op.input_image(tape, op.x)
-    geometry = Geometry(op.weights.shape[2:], op.strides, op.dilations, op.pads[0][0], op.pads[1][0], op.groups)
+    kernel, top, left, taps = op.weights.shape[2:], op.pads[0][0], op.pads[1][0], None
+    if top >= source.shape[2] or left >= source.shape[3]:
+        rows, columns = taps = _useful_taps(op)
+        kernel = (len(rows), len(columns))
+        top, left = top - rows.start * op.dilations[0], left - columns.start * op.dilations[1]
+    weights, blocks = tape.memo.get((op, skips_zeros, taps)) or _pack(op, tape, skips_zeros, taps)
+    geometry = Geometry(kernel, op.strides, op.dilations, top, left, op.groups)
     ending = op.ending(tape)
     gates = tape.optional(op.input_gate), tape.optional(op.output_gate)
     if gates[0] is not None and ending.out.shape[1] > source.shape[2] * source.shape[3]:
         # There are more filters than pixels, so the input is the smaller thing to scale.
-        gated = Tensor("gated")
-        gated.describe(source.shape, op.x.dtype)
-        emit_elementwise(tape, gated, "mul", source, gates[0], NO_ACTIVATION_WORDS)
-        source, gates = tape.channels_last(gated), (None, gates[1])
+        source, gates = emit_temporary(tape, "mul", source, gates[0]), (None, gates[1])
+        source = source if source.is_dense_along(1) else tape.copied_image(source)
     emit_direct(tape, source, weights, blocks, geometry, ending, gates)
     op.finish(tape, ending)
 

@@ -17,7 +17,7 @@ class TapSum(Activated):
     x = fields.input("X")
     addend = fields.optional_input("Addend")
     out = fields.output("Out")
-    kernel_size = fields.integer(low=1, high=99)
+    kernel_size = fields.integer(low=1, high=5)
     shift = fields.integer(low=0, high=8)
 
     def check_shape(self) -> None:
@@ -56,6 +56,6 @@ def tap_sum(op: TapSum, tape: TapeBuilder) -> str | None:
         Window(0),
         (op.kernel_size, op.shift, *op.activation_words),
         work=op.out.size * WORK_PER_ELEMENT,
-        scratch=4 * width * channels // op.kernel_size,
+        scratch=4 * (width + 1) * channels // op.kernel_size,
     )
     return None

@@ -5,21 +5,45 @@ from functools import partial
 import numpy as np
 
 from lite.core import Array
-from lite.planner import TapeBuilder, Window
+from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT, spaced
 from lite.runtime.native import floats, lib
 
 from ..gemm import blocking, panel_width, round_up
-from .conv2d import Conv2d, conv_kernel
+from .conv2d import Conv2d, Ending, conv_kernel
 
 # Weights that fit in no cache come from memory once for each block of tiles, so blocks then grow up to this.
 _MAX_BLOCK = 64
 _MIN_BLOCK = 12
+_MAX_DILATION = 8
 
 
 def _refusal(op: Conv2d) -> str | None:
-    is_plain = op.weights.shape[2:] == (3, 3) and op.strides == op.dilations == (1, 1) and op.groups == 1
-    return None if is_plain else "it is not a plain 3x3 at stride 1"
+    is_plain = op.weights.shape[2:] == (3, 3) and op.strides == (1, 1) and op.groups == 1
+    return None if is_plain and max(op.dilations) <= _MAX_DILATION else "it is not a plain 3x3 at stride 1"
+
+
+def _phases(op: Conv2d, source: View, ending: Ending) -> list[tuple[View, Ending, tuple[int, ...]]]:
+    """A dilated convolution is a plain one for each phase of the dilation. Gives their inputs, endings and pads."""
+    phases: list[tuple[View, Ending, tuple[int, ...]]] = [(source, ending, ())]
+
+    def every(view: View, axis: int, start: int, step: int) -> View:
+        return view.sliced(axis, start, len(range(start, view.shape[axis], step)), step)
+
+    for axis, step, (pad, _) in zip((2, 3), op.dilations, op.pads):
+        phases = [
+            (
+                every(view, axis, (start - pad) % step, step),
+                end._replace(
+                    out=every(end.out, axis, start, step),
+                    residual=end.residual and every(end.residual, axis, start, step),
+                ),
+                (*pads, -((start - pad) // step)),
+            )
+            for view, end, pads in phases
+            for start in range(min(step, ending.out.shape[axis]))
+        ]
+    return phases
 
 
 def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
@@ -32,7 +56,17 @@ def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
 
     weights = tape.packed(op.weights, ("winograd", tile, panel), positions * channels * round_up(filters, lanes), pack)
     source, ending = op.input_image(tape, op.x), op.ending(tape)
-    batch, _, height, width = ending.out.shape
+    for phase in _phases(op, source, ending):
+        _add_stage(tape, weights, tile, *phase)
+    op.finish(tape, ending)
+
+
+def _add_stage(
+    tape: TapeBuilder, weights: View, tile: int, source: View, ending: Ending, pads: tuple[int, ...]
+) -> None:
+    batch, filters, height, width = ending.out.shape
+    channels, lanes, positions = source.shape[1], tape.instruction_set.lanes, (tile + 2) ** 2
+    blocks = blocking(tape, channels, filters)
     tiles = batch * -(-height // tile) * -(-width // tile)
     input_stride, product_stride = spaced(round_up(channels, lanes)), spaced(round_up(filters, lanes))
     budget = max(tape.tuning["winograd_bytes"], weights.nbytes // 2)
@@ -43,19 +77,18 @@ def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
     tape.stage(
         "winograd",
         (ending.out, source, ending.residual, weights, ending.bias),
-        Window(3, 1, op.pads[0][0], tile),
+        Window(3, 1, pads[0], tile),
         (
-            *(op.pads[1][0], block, input_stride, input_plane, product_stride, product_plane),
-            *blocking(tape, channels, filters),
+            *(pads[1], block, input_stride, input_plane, product_stride, product_plane),
+            *blocks,
             *ending.activation,
         ),
         work=tiles * positions * (channels * filters + (channels + filters) * WORK_PER_ELEMENT),
         multiply_adds=tiles * positions * channels * filters,
         scratch=4 * (input_stride + positions * (input_plane + product_plane)),
         weight_bytes=weights.nbytes,
-        channel_slices=-(-filters // panel),
+        channel_slices=-(-filters // blocks.panel),
     )
-    op.finish(tape, ending)
 
 
 conv_kernel("winograd4", _refusal)(partial(_emit, tile=4))

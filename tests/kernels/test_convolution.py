@@ -59,6 +59,9 @@ def test_pointwise_at_every_tile_height(pixels):
         ((2, 9, 7, 8), (6, 9, 1, 1), {"strides": [2, 3]}),
         ((1, 9, 2, 2), (6, 9, 1, 1), {"paddings": [3, 3], "strides": [2, 2]}),
         ((1, 256, 40, 3), (8, 256, 3, 3), {"paddings": [1, 1]}),
+        ((2, 9, 1, 1), (6, 9, 3, 3), {"paddings": [1, 1]}),
+        ((2, 9, 2, 7), (6, 9, 5, 3), {"paddings": [4, 2], "strides": [2, 1], "dilations": [2, 1]}),
+        ((1, 9, 1, 1), (6, 9, 2, 1), {"paddings": [3, 2], "strides": [9, 9]}),
         ((40, 24, 1, 1), (30, 24, 1, 1), {}),
     ],
 )
@@ -122,6 +125,14 @@ def test_winograd_at_every_tile_edge(kernel, size):
 @pytest.mark.parametrize("paddings", [[0, 0], [2, 0, 0, 3]])
 def test_winograd_in_several_blocks(kernel, paddings):
     convolve(kernel, (1, 9, 23, 30), (17, 9, 3, 3), 2, paddings=paddings)
+
+
+@pytest.mark.parametrize("kernel", ["winograd2", "winograd4"])
+@pytest.mark.parametrize(
+    ("size", "dilations", "paddings"), [(13, [2, 2], [2, 2]), (14, [3, 5], [0, 4]), (2, [4, 3], [5, 3])]
+)
+def test_dilated_winograd(kernel, size, dilations, paddings):
+    convolve(kernel, (2, 9, size, size + 1), (17, 9, 3, 3), size, dilations=dilations, paddings=paddings)
 
 
 @pytest.mark.parametrize("variant", range(2))

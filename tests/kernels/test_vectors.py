@@ -9,14 +9,14 @@ from lite.ops.epilogue import Activation
 
 from support import NATIVE_TARGETS, build, noise, op, run_op
 
-LENGTHS = [1, 3, 4, 5, 8, 9, 15, 16, 17, 24, 33, 48, 49, 65, 130]
+LENGTHS = [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 24, 33, 48, 49, 65, 130]
 FUNCTIONS = ["exp", "sigmoid", "tanh", "erf", "swish", "gelu", "gelu_tanh", "sqrt"]
 FUNCTIONS += ["elu", "softplus", "mish", "log", "rsqrt", "reciprocal"]
 
 
 @pytest.mark.parametrize("length", [*LENGTHS, 7000])
 def test_rows(length):
-    x = 3 * noise(11, length)
+    x = 3 * noise(70 if length < 9 else 11, length)
     run_op("softmax", {"X": x}, kernel="rows")
     run_op("layer_norm", {"X": x + 2, "Scale": noise(length), "Bias": noise(length, seed=1)}, {}, "Y", kernel="rows")
     run_op("tanh", {"X": x}, kernel="elementwise")

@@ -4,6 +4,7 @@
 #include <string.h>
 
 typedef float __m512 __attribute__((vector_size(64)));
+typedef float __m128 __attribute__((vector_size(16)));
 typedef long long __m512i __attribute__((vector_size(64)));
 typedef long long __m128i __attribute__((vector_size(16)));
 typedef int32_t emulated_ints __attribute__((vector_size(64)));
@@ -20,6 +21,9 @@ typedef uint16_t __mmask16;
 enum { _CMP_NEQ_UQ = 4 };
 
 EMULATED __m512 _mm512_set1_ps(float x) { LANEWISE(x); }
+EMULATED __m128 _mm_loadu_ps(const float *p) { return (__m128){p[0], p[1], p[2], p[3]}; }
+EMULATED __m512 _mm512_broadcast_f32x4(__m128 a) { LANEWISE(a[i % 4]); }
+EMULATED __m512 _mm512_permute_ps(__m512 a, int picks) { LANEWISE(a[i / 4 * 4 + (picks >> i % 4 * 2 & 3)]); }
 EMULATED __m512 _mm512_setzero_ps(void) { LANEWISE(0); }
 EMULATED __m512 _mm512_maskz_loadu_ps(__mmask16 mask, const float *p) { LANEWISE(mask >> i & 1 ? p[i] : 0); }
 EMULATED __m512 _mm512_fmadd_ps(__m512 a, __m512 b, __m512 c) { LANEWISE((double)a[i] * b[i] + c[i]); }
