@@ -22,21 +22,14 @@ def round_up(size: int, multiple: int) -> int:
 
 @functools.lru_cache(maxsize=4096)
 def _panel_vectors(vectors: int, preferred: int, tile_rows: tuple[int, ...]) -> int:
+    """The width of a panel: the preferred one, unless another leaves no narrow remainder."""
+
     def cost(width: int) -> tuple[float, int]:
         panels = [width] * (vectors // width) + [vectors % width]
         return sum(_NARROW_TILE_COST if each == 1 else each for each in panels), abs(width - preferred)
 
     widths = [width for width in range(1, len(tile_rows) + 1) if tile_rows[width - 1] and width <= vectors]
     return min(widths, key=cost)
-
-
-def panel_width(tape: TapeBuilder, columns: int) -> int:
-    """The columns in a panel: the target's preference, unless another width leaves no narrow remainder."""
-    lanes = tape.instruction_set.lanes
-    vectors = -(-columns // lanes)
-    # Only the remainder matters, and 12 is a multiple of every tile's width.
-    vectors = min(vectors, 12 + vectors % 12)
-    return lanes * _panel_vectors(vectors, tape.tuning["gemm_vectors"], tape.instruction_set.tile_rows)
 
 
 class Blocking(NamedTuple):
@@ -54,11 +47,16 @@ class Blocking(NamedTuple):
 
 
 def blocking(tape: TapeBuilder, depth: int, columns: int) -> Blocking:
-    """Small weights are cheap to pass over often, which lets the rows stay in the L1 cache."""
-    tuning = tape.tuning
-    is_small = depth * columns * 4 <= tuning["gemm_small_weights"]
-    rows = tuning["gemm_l1_bytes" if is_small else "gemm_l2_bytes"] // (depth * 4)
-    return Blocking(panel_width(tape, columns), max(rows, 24), tuning["gemm_depth_block"])
+    """Small weights stay in the cache whatever the rows do, so there the results share the rows' budget."""
+    tuning, lanes = tape.tuning, tape.instruction_set.lanes
+    if depth * columns * 4 <= tuning["gemm_small_weights"]:
+        rows, preferred = tuning["gemm_small_block_bytes"] // ((depth + columns) * 4), tuning["gemm_small_vectors"]
+    else:
+        rows, preferred = tuning["gemm_block_bytes"] // (depth * 4), tuning["gemm_vectors"]
+    vectors = -(-columns // lanes)
+    # Only the remainder matters, and 12 is a multiple of every tile's width.
+    panel = lanes * _panel_vectors(min(vectors, 12 + vectors % 12), preferred, tape.instruction_set.tile_rows)
+    return Blocking(panel, max(rows, 24), tuning["gemm_depth_block"])
 
 
 def sparse_blocking(tape: TapeBuilder, depth: int, columns: int) -> Blocking:

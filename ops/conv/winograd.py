@@ -9,7 +9,7 @@ from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT, spaced
 from lite.runtime.native import floats, lib
 
-from ..gemm import blocking, panel_width, round_up
+from ..gemm import blocking, round_up
 from .conv2d import Conv2d, Ending, conv_kernel
 
 # Weights that fit in no cache come from memory once for each block of tiles, so blocks then grow up to this.
@@ -48,7 +48,7 @@ def _phases(op: Conv2d, source: View, ending: Ending) -> list[tuple[View, Ending
 
 def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
     filters, channels, _, _ = op.weights.shape
-    lanes, panel, positions = tape.instruction_set.lanes, panel_width(tape, filters), (tile + 2) ** 2
+    lanes, panel, positions = tape.instruction_set.lanes, blocking(tape, channels, filters).panel, (tile + 2) ** 2
 
     def pack(data: Array, packed: Array) -> None:
         dense = np.require(data, requirements=("C", "A"))

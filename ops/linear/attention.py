@@ -66,7 +66,7 @@ def attention(op: Attention, tape: TapeBuilder) -> str | None:
     )
     lanes = tape.instruction_set.lanes
     score_stride = round_up(keys, lanes)
-    block = max(tape.tuning["gemm_l1_bytes"] // (score_stride * 4) // 24, 1) * 24
+    block = max(tape.tuning["attention_bytes"] // (score_stride * 4) // 24, 1) * 24
     scores = prod(batch) * queries * keys
     tape.call(
         "attention",

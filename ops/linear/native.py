@@ -39,7 +39,7 @@ def emit_product(
     addend, bias, activation = ending
     outer, inner, rows, columns = out.shape
     depth, lanes, panel = a.shape[3], tape.instruction_set.lanes, blocks.panel
-    packed_at_once = max(tape.tuning["gemm_l2_bytes"] // (depth * panel * 4), 1) * panel
+    packed_at_once = max(tape.tuning["gemm_block_bytes"] // (depth * panel * 4), 1) * panel
     # Sharing columns spares each thread most of B, and sharing rows most of A.
     split_columns = outer * inner < tape.threads and columns >= max(rows, 2 * panel * tape.threads)
     multiply_adds = outer * inner * rows * depth * columns

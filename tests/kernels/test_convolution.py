@@ -14,7 +14,13 @@ ACTIVATIONS = [
     Activation("gate", 1, 3, 0, 6, -0.25, 0.5),
     Activation("swish", scale=2, shift=1),
 ]
-SMALL_BLOCKS = {"gemm_depth_block": 20, "gemm_l1_bytes": 1, "gemm_l2_bytes": 1, "patch_bytes": 1, "winograd_bytes": 1}
+SMALL_BLOCKS = {
+    "gemm_depth_block": 20,
+    "gemm_small_block_bytes": 1,
+    "gemm_block_bytes": 1,
+    "patch_bytes": 1,
+    "winograd_bytes": 1,
+}
 SMALL_BLOCKS |= {"sparse_l1_bytes": 1, "sparse_l2_bytes": 1}
 
 

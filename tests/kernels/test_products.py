@@ -14,7 +14,7 @@ from support import noise, run_op
 def test_matrices(rows, depth, columns, transposed, weights):
     inputs = {"X": noise(rows, depth), "Y": noise(*((columns, depth) if transposed else (depth, columns)), seed=1)}
     inputs |= {"Bias": noise(columns), "ResidualData": noise(rows, columns, seed=2)}
-    for tuning in ({}, {"gemm_depth_block": 16, "gemm_l1_bytes": 1, "gemm_l2_bytes": 1}):
+    for tuning in ({}, {"gemm_depth_block": 16, "gemm_small_block_bytes": 1, "gemm_block_bytes": 1}):
         attrs = {"trans_y": transposed, "post_op": "gelu"}
         run_op("matmul_v2", inputs, attrs, weights=weights, kernel="gemm", tuning=tuning)
 
@@ -44,7 +44,7 @@ def test_attention(queries, keys, size, mask):
         shape = {"keys": (2, 1, 1, keys), "all": (queries, keys), "queries": (queries, 1)}[mask]
         inputs["Mask"] = noise(*shape, seed=2)
         inputs["Mask"][..., 1::3] = -np.inf
-    run_op("lite_attention", inputs, {"scale": 0.3}, kernel="fused", tuning={"gemm_l1_bytes": 1})
+    run_op("lite_attention", inputs, {"scale": 0.3}, kernel="fused", tuning={"attention_bytes": 1})
 
 
 def test_attention_with_transposed_keys():
