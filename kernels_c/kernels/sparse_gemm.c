@@ -53,14 +53,14 @@ INLINE void add_row_of_b(vf *sums, int set, const float *b, vf factor, ptrdiff_t
         sums[slot] = v_accumulate_from(slot, sums[slot], factor, b + j * V_LANES);
 }
 
-/* `vectors` and `is_whole`, which says that the last vector is full, must be constants. */
-INLINE void sparse_tiles(sparse_panel *shared, const gemm_run *run, int vectors, int is_whole) {
+/* `vectors` must be a constant. */
+INLINE void sparse_tiles(sparse_panel *shared, const gemm_run *run, int vectors) {
     sparse_panel s = *shared;
     const float *addend = run->addend;
     float *c = run->c;
     /* A narrow tile has too few sums to cover the latency, so it keeps two sets. */
     const int sets = 2 * vectors <= MAX_VECTORS ? 2 : 1;
-#define LANES_OF(j) (is_whole || j < vectors - 1 ? V_LANES : s.last_lanes)
+#define LANES_OF(j) (j < vectors - 1 ? V_LANES : s.last_lanes)
     for (ptrdiff_t row = run->rows; row > 0; row--, c += s.c_stride) {
         vf sums[MAX_VECTORS];
         const float *start = s.start ? s.start : c;
@@ -101,13 +101,8 @@ INLINE void sparse_tiles(sparse_panel *shared, const gemm_run *run, int vectors,
 
 typedef void tile_function(sparse_panel *panel, const gemm_run *run);
 
-#define DEFINE_TILE(vectors)                                                \
-    static void tiles_##vectors(sparse_panel *panel, const gemm_run *run) { \
-        if (!V_MASKS_ARE_FREE && panel->last_lanes == V_LANES)              \
-            sparse_tiles(panel, run, vectors, 1);                           \
-        else                                                                \
-            sparse_tiles(panel, run, vectors, 0);                           \
-    }
+#define DEFINE_TILE(vectors) \
+    static void tiles_##vectors(sparse_panel *panel, const gemm_run *run) { sparse_tiles(panel, run, vectors); }
 #define LIST_TILE(vectors) tiles_##vectors,
 #define EACH_TILE(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
 
