@@ -6,7 +6,7 @@ here are skipped as unknown.
 
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import descriptor_pb2, message_factory
 
 # For each message, its fields as "number name type", with * after the type of a repeated one.
 _MESSAGES = {
@@ -27,7 +27,7 @@ _MESSAGES = {
 }
 
 
-def _build_pool() -> descriptor_pool.DescriptorPool:
+def _describe_file() -> descriptor_pb2.FileDescriptorProto:
     field_class = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="lite_paddle.proto", package="lite_paddle", syntax="proto2")
     for message_name, fields in _MESSAGES.items():
@@ -40,14 +40,13 @@ def _build_pool() -> descriptor_pool.DescriptorPool:
                 field.type, field.type_name = field_class.TYPE_MESSAGE, f".lite_paddle.{kind}"
             else:
                 field.type = getattr(field_class, f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)  # type: ignore[no-untyped-call, unused-ignore]
-    return pool
+    return file
 
 
-_pool: Any = _build_pool()
-ProgramMessage: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("lite_paddle.Program"))
-TensorMessage: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("lite_paddle.TensorDesc"))
+# Every class is made and held here, since protobuf 4 crashes on a nested message whose class is not.
+_CLASSES: dict[str, Any] = message_factory.GetMessages([_describe_file()])
+ProgramMessage = _CLASSES["lite_paddle.Program"]
+TensorMessage = _CLASSES["lite_paddle.TensorDesc"]
 
 # Values of VarType.type.
 LOD_TENSOR, SELECTED_ROWS, FEED_MINIBATCH, FETCH_LIST, TENSOR_ARRAY = 7, 8, 9, 10, 13
