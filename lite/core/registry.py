@@ -6,12 +6,12 @@ The op library is imported a family at a time, as types are asked for, so a mode
 from __future__ import annotations
 
 import importlib
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from .dtypes import FLOAT32, DType
 from .errors import UnsupportedOpError, suggestion
+from .lock import preparing
 from .op import Op
 
 if TYPE_CHECKING:
@@ -40,7 +40,6 @@ class Kernel(NamedTuple):
 
 _classes: dict[str, type[Op]] = {}
 _kernels: dict[type[Op], dict[str, Kernel]] = {}
-_importing = threading.RLock()
 
 
 def register(*op_types: str) -> Callable[[type[OpT]], type[OpT]]:
@@ -99,14 +98,14 @@ def _import_families() -> Iterator[None]:
 
 def find_op_class(op_type: str) -> type[Op] | None:
     # The lock keeps other threads from seeing a class before its module has registered its kernels.
-    with _importing:
+    with preparing:
         if op_type not in _classes:
             any(op_type in _classes for _ in _import_families())
         return _classes.get(op_type)
 
 
 def all_op_classes() -> dict[str, type[Op]]:
-    with _importing:
+    with preparing:
         list(_import_families())
         return dict(sorted(_classes.items()))
 

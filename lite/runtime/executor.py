@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 
 from ..core import Array, LoDTensor, Op, Tensor, Value
+from ..core.lock import preparing
 from ..core.values import data_of, with_data
 from ..planner.choice import Choice
 from ..planner.partition import Stretch, partition
@@ -54,7 +54,6 @@ class Segment:
         self.stretch = stretch
         self._maker = maker
         self._planner = maker.planner
-        self._lock = maker.planning_lock
         self._inputs = [tensor.name for tensor in stretch.inputs]
         self._keyed = [stretch.inputs.index(tensor) for tensor in stretch.keyed]
         self._plans: dict[Hashable, Tape | list[Step]] = {}
@@ -91,7 +90,7 @@ class Segment:
 
     def plan(self, values: Values, choices: list[Choice] | None = None) -> Tape | list[Step]:
         """A new tape for these inputs, or smaller steps if some op has no C kernel for them."""
-        with self._lock:
+        with preparing:
             for tensor in self.stretch.inputs:
                 tensor.assign(values[tensor.name])
                 if tensor not in self.stretch.keyed:
@@ -108,7 +107,7 @@ class Segment:
     def find_plan(self, values: Values) -> Tape | list[Step]:
         """Like `plan`, and keeps the result for later runs."""
         plan, (_, key) = self.plan(values), self.gather(values)
-        with self._lock:
+        with preparing:
             if len(self._plans) >= self._planner.target.tuning["cached_plans"]:
                 del self._plans[next(iter(self._plans))]
             self._plans[key] = plan
@@ -132,7 +131,6 @@ class StepMaker:
 
     def __init__(self, planner: Planner, fetched: Collection[str]) -> None:
         self.planner = planner
-        self.planning_lock = threading.Lock()
         self._fetched = frozenset(fetched)
 
     def steps(self, ops: Sequence[Op], results: Collection[Tensor], declined: Collection[Op] = ()) -> list[Step]:

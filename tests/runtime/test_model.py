@@ -1,6 +1,8 @@
 import gc
 import os
+import signal
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 
 import lite
+from lite.planner.planner import Planner
 from lite.runtime import tape
 
 from support import build, noise, op
@@ -151,6 +154,28 @@ def test_a_model_works_after_a_fork():
         is_right = np.array_equal(model.run(feeds)["y"], expected)
         del model
         os._exit(0 if is_right else 1)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_model_works_after_a_fork_that_meets_another_thread_planning(monkeypatch):
+    model, feeds = threaded_model(), {"x": noise(64, 50)}
+    expected = threaded_model().run(feeds)["y"]
+    is_planning, plan = threading.Event(), Planner.plan
+
+    def plan_slowly(*arguments):
+        is_planning.set()
+        time.sleep(0.05)
+        return plan(*arguments)
+
+    monkeypatch.setattr(Planner, "plan", plan_slowly)
+    other = threading.Thread(target=model.run, args=[{"x": noise(3, 50)}])
+    other.start()
+    is_planning.wait()
+    child = os.fork()
+    if child == 0:
+        signal.alarm(20)  # ends a deadlock
+        os._exit(0 if np.array_equal(model.run(feeds)["y"], expected) else 1)
+    other.join()
     assert os.waitpid(child, 0)[1] == 0
 
 
