@@ -35,10 +35,8 @@ def run(args: argparse.Namespace) -> None:
     shapes: dict[str, list[Shape]] = {}
     for name, shape in args.shape:
         shapes.setdefault(name, []).append(shape)
-    program = read_model(args.model)
-    if program.finish_reading:
-        program.finish_reading()
-    result = export(prepare(program, args.optimize), target, shapes, Path(args.output), args.name, threads, args.cc)
+    program = prepare(read_model(args.model), args.optimize)
+    result = export(program, target, shapes, Path(args.output), args.name, threads, args.cc)
     rows = [
         (str(number), role, port.name, str(port.dtype), shape_text(port.shape))
         for number, variant in enumerate(result.variants)

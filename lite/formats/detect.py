@@ -180,6 +180,14 @@ def _contents(files: Mapping[str, Bytes]) -> dict[str, bytes]:
 
 def read_model(source: Source) -> Program:
     """Reads the model in a folder, the one whose main file this is, or one whose files are in memory."""
+    program = open_model(source)
+    if program.finish_reading:
+        program.finish_reading()
+    return program._replace(finish_reading=None)
+
+
+def open_model(source: Source) -> Program:
+    """Like `read_model`, but it may leave the weights in their file until the program's `finish_reading` is called."""
     if isinstance(source, str | os.PathLike):
         return _read_path(Path(source))
     if isinstance(source, bytes | bytearray | memoryview):

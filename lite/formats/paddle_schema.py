@@ -49,4 +49,4 @@ ProgramMessage = _CLASSES["lite_paddle.Program"]
 TensorMessage = _CLASSES["lite_paddle.TensorDesc"]
 
 # Values of VarType.type.
-LOD_TENSOR, SELECTED_ROWS, FEED_MINIBATCH, FETCH_LIST, TENSOR_ARRAY = 7, 8, 9, 10, 13
+LOD_TENSOR, SELECTED_ROWS, TENSOR_ARRAY = 7, 8, 13

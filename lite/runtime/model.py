@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core import ConfigError, InputSpec, Kind, LiteError, ModelError, Program
-from ..formats import Source, read_model
+from ..formats import Source, open_model, read_model
 from ..passes.prepare import attach_all, prepare
 from ..planner.planner import Planner
 from ..planner.targets import Config, Target
@@ -129,7 +129,7 @@ def load(
         raise ConfigError(f"unknown precision {precision!r}; expected 'fp32'")
     chosen = Config(config).choose(target)
     threads = choose_threads(threads, chosen.tuning["default_threads"])
-    program = read_model(source)
+    program = open_model(source)
     try:
         return Model(prepare(program, optimize), chosen, threads)
     finally:
@@ -141,9 +141,6 @@ def optimize(source: Source, destination: str | os.PathLike[str]) -> None:
     """Writes a model, rewritten and with its weights, as one .lite file that loads quickly on any target."""
     from ..formats.lite_file import write_lite
 
-    program = read_model(source)
-    if program.finish_reading:
-        program.finish_reading()
-    program = prepare(program, optimize=True)
+    program = prepare(read_model(source), optimize=True)
     attach_all(program.ops, program.new_scope())
     write_lite(program, destination)

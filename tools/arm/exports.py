@@ -29,8 +29,6 @@ EMULATORS = {
 
 def check(folder, target_name, scratch):
     program, recorded = read_model(folder), np.load(folder / "io.npz")
-    if program.finish_reading:
-        program.finish_reading()
     inputs = [recorded[f"in{index}"] for index in range(len(program.inputs))]
     expected = [recorded[f"out{index}"] for index in range(len(program.outputs))]
     shapes = {spec.name: [data.shape] for spec, data in zip(program.inputs, inputs)}
