@@ -25,9 +25,8 @@ def look_up(op: Op, table: Tensor, ids: Tensor, padding_id: int) -> Array:
     return rows
 
 
-@register("lookup_table", "lookup_table_v2")
-class LookupTable(Op):
-    """lookup_table takes ids of shape [..., 1] and drops that axis; lookup_table_v2 takes any shape."""
+class Lookup(Op):
+    """Picks a row of a table for each id."""
 
     table = fields.input("W")
     ids = fields.input("Ids")
@@ -41,6 +40,14 @@ class LookupTable(Op):
     def check_shape(self) -> None:
         self.expect_rank(self.table, 2)
         self.expect_dtype(self.ids, *dtypes.INDICES)
+
+
+@register("lookup_table", "lookup_table_v2")
+class LookupTable(Lookup):
+    """lookup_table takes ids of shape [..., 1] and drops that axis; lookup_table_v2 takes any shape."""
+
+    def check_shape(self) -> None:
+        super().check_shape()
         if self.type == "lookup_table" and self.ids.shape[-1:] != (1,):
             raise self.error(f"the last axis of {self.label(self.ids)} must have size 1")
 

@@ -7,11 +7,8 @@ from lite.planner import TapeBuilder
 from lite.planner.builder import WORK_PER_ELEMENT
 from lite.planner.steps import real_word
 
+from ..epilogue import sigmoid
 from .boxes import corners, expect_coordinates
-
-
-def _sigmoid(x: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 @register("yolo_box")
@@ -60,19 +57,19 @@ class YoloBox(Op):
         batch, _, height, width = x.shape
         heads = x[:, len(anchors) * self.iou_aware :].reshape(batch, len(anchors), 5 + self.class_num, height, width)
         heads = np.moveaxis(heads, 2, -1)
-        confidence = _sigmoid(heads[..., 4:5])
+        confidence = sigmoid(heads[..., 4:5])
         if self.iou_aware:
-            overlap = _sigmoid(x[:, : len(anchors), :, :, None])
+            overlap = sigmoid(x[:, : len(anchors), :, :, None])
             confidence = confidence ** (1 - self.iou_aware_factor) * overlap**self.iou_aware_factor
         image = self.image_sizes.array[:, None, None, None, ::-1].astype(x.dtype)
         cells = np.moveaxis(np.indices((height, width))[::-1], 0, -1)
-        centres = (cells + (_sigmoid(heads[..., :2]) - 0.5) * self.scale_x_y + 0.5) / (width, height)
+        centres = (cells + (sigmoid(heads[..., :2]) - 0.5) * self.scale_x_y + 0.5) / (width, height)
         boxes = corners(centres * image, np.exp(heads[..., 2:4]) * anchors[:, None, None] * image)
         if self.clip_bbox:
             boxes = np.concatenate([np.fmax(boxes[..., :2], 0), np.fmin(boxes[..., 2:], image - 1)], axis=-1)
         is_dropped = confidence < np.float32(self.conf_thresh)
         self.boxes.store(np.where(is_dropped, 0, boxes).reshape(self.boxes.shape))
-        self.scores.store(np.where(is_dropped, 0, confidence * _sigmoid(heads[..., 5:])).reshape(self.scores.shape))
+        self.scores.store(np.where(is_dropped, 0, confidence * sigmoid(heads[..., 5:])).reshape(self.scores.shape))
 
 
 @native_kernel("yolo", YoloBox, layout="channels last")

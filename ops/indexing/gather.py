@@ -4,11 +4,11 @@ from math import prod
 
 import numpy as np
 
-from lite.core import Op, dtypes, fields, native_kernel, register
+from lite.core import dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..arguments import integer_from
-from ..embedding import LookupTable, gather_rows, look_up
+from ..embedding import Lookup, gather_rows, look_up
 from .indices import Indexing
 
 
@@ -116,19 +116,12 @@ class IndexSample(Indexing):
 
 
 @register("lookup_table_dequant")
-class QuantizedLookupTable(Op):
+class QuantizedLookupTable(Lookup):
     """Each row of W is its lowest and highest value as floats, then its values as bytes, four to a float."""
 
-    table = fields.input("W")
-    ids = fields.input("Ids")
-    out = fields.output("Out")
-    padding_idx = fields.integer(-1)
-    ignored_attrs = LookupTable.ignored_attrs
-
     def check_shape(self) -> None:
-        self.expect_rank(self.table, 2)
+        super().check_shape()
         self.expect_dtype(self.table, dtypes.FLOAT32)
-        self.expect_dtype(self.ids, *dtypes.INDICES)
         self.expect_shape(self.ids, (*self.ids.shape[:-1], 1))
         if self.table.shape[1] < 2:
             raise self.error(f"each row of {self.label(self.table)} must begin with its two bounds")

@@ -8,7 +8,7 @@ import numpy as np
 from lite.core import Array, Op, Shape, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..embedding import LookupTable, gather_rows, look_up, range_message
+from ..embedding import Lookup, gather_rows, look_up, range_message
 from .batch import Batch, bounds_by_row, expect_same_batch, offsets_of, ranges
 
 ZERO_ROW = -2
@@ -97,18 +97,11 @@ def reversed_rows(offsets: Sequence[int]) -> Array:
 
 
 @register("sequence_reverse_embedding")
-class SequenceReverseEmbedding(Op):
+class SequenceReverseEmbedding(Lookup):
     """lookup_table, then sequence_reverse."""
 
-    table = fields.input("W")
-    ids = fields.input("Ids")
-    out = fields.output("Out")
-    padding_idx = fields.integer(-1)
-    ignored_attrs = LookupTable.ignored_attrs
-
     def check_shape(self) -> None:
-        self.expect_rank(self.table, 2)
-        self.expect_dtype(self.ids, *dtypes.INDICES)
+        super().check_shape()
         self.expect_shape(self.ids, (self.expect_lod(self.ids)[-1], 1))
 
     def infer_shape_impl(self) -> None:
