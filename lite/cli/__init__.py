@@ -1,4 +1,7 @@
-"""The `lite` command. Each module beside this one that has `add_arguments` and `run` is a subcommand."""
+"""The `lite` command. Each module beside this one that COMMANDS names is a subcommand.
+
+It has `add_arguments(parser)`, and `run(args)`, which prints nothing and returns an `Output`.
+"""
 
 import argparse
 import importlib
@@ -20,12 +23,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
     args = parser.parse_args(argv)
     try:
         for path in getattr(args, "ops", ()):
             run_op_file(path)
-        args.run(args)
-        sys.stdout.flush()
+        output = args.run(args)
+        print(output.as_json() if args.json else output.as_text(), flush=True)
     except LiteError as error:
         print(f"lite: error: {error}", file=sys.stderr)
         return 1

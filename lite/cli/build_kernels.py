@@ -5,15 +5,14 @@ from pathlib import Path
 
 from ..planner.targets import Config
 from .options import add_build_options
-from .table import size_text
+from .output import Output, written
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> Output:
     from ..deploy.library import build_kernels
 
-    library = build_kernels(Config(args.config).target(args.target), Path(args.output), args.cc)
-    print(f"wrote {library} ({size_text(library.stat().st_size)})")
+    return written(build_kernels(Config(args.config).target(args.target), Path(args.output), args.cc))

@@ -12,7 +12,7 @@ from ..formats.op_list import read_arrays
 from ..formats.paths import DiskFile
 from ..runtime.model import Model
 from ..runtime.samples import sample_inputs
-from .options import named, named_integers, once_each
+from .options import add_shape_option, named, named_integers, once_each
 
 
 def add_input_options(parser: argparse.ArgumentParser, may_be_made_up: bool) -> None:
@@ -35,14 +35,7 @@ def add_input_options(parser: argparse.ArgumentParser, may_be_made_up: bool) -> 
         help="a level of an input's LoD, as offsets; repeat it for each level, outermost first",
     )
     if may_be_made_up:
-        parser.add_argument(
-            "--shape",
-            type=named_integers,
-            action="append",
-            default=[],
-            metavar="NAME=1,3,48,320",
-            help="the shape of an input that has no file; by default, what the model declares",
-        )
+        add_shape_option(parser, "the shape of an input that has no file; by default, what the model declares")
 
 
 def _from_archive(path: str, arrays: dict[str, Array]) -> Value:

@@ -1,11 +1,10 @@
 """Write a model, rewritten and with its weights, as one .lite file that loads quickly on any target."""
 
 import argparse
-import os
 
 from ..runtime.model import optimize
 from .options import add_model_argument
-from .table import size_text
+from .output import Output, written
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUT.lite", required=True)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> Output:
     optimize(args.model, args.output)
-    print(f"wrote {args.output} ({size_text(os.path.getsize(args.output))})")
+    return written(args.output)

@@ -16,23 +16,43 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_config_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="a TOML file that overlays the built-in targets")
+
+
+def add_optimize_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-optimize", dest="optimize", action="store_false", help="skip the graph rewrites")
+
+
+def add_shape_option(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--shape", type=named_integers, action="append", default=[], metavar="NAME=1,3,48,320", help=meaning
+    )
+
+
 def add_load_options(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
-    parser.add_argument("--target", help="by default, the best that this CPU runs")
-    parser.add_argument("--threads", type=int, metavar="N")
-    parser.add_argument("--config", metavar="FILE", help="a TOML file that overlays the built-in targets")
-    parser.add_argument("--no-optimize", dest="optimize", action="store_false", help="skip the graph rewrites")
+    parser.add_argument("--target", help="by default, the best that this CPU runs; `lite targets` lists them")
+    parser.add_argument("--threads", type=int, metavar="N", help="by default, one for each big core, up to 8")
+    parser.add_argument("--precision", default="fp32", help="what to compute in; by default fp32")
+    add_config_option(parser)
+    add_optimize_option(parser)
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", required=True, help="such as arm64_neon, armv7_neon or x86_avx2")
     parser.add_argument("-o", "--output", metavar="DIR", required=True)
     parser.add_argument("--cc", metavar="COMMAND", help="your own C compiler; by default Zig's, from the extra [cross]")
-    parser.add_argument("--config", metavar="FILE", help="a TOML file that overlays the built-in targets")
+    add_config_option(parser)
+
+
+def load_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `lite.load` that `add_load_options` gives."""
+    return {name: getattr(args, name) for name in ("threads", "target", "precision", "optimize", "config")}
 
 
 def load_model(args: argparse.Namespace) -> Model:
-    return load(args.model, threads=args.threads, target=args.target, optimize=args.optimize, config=args.config)
+    return load(args.model, **load_options(args))
 
 
 def named(text: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from ..formats.atomic import write_atomically
 from ..runtime.report import Report, StepReport
 from .inputs import add_input_options, gather_inputs
 from .options import add_load_options, load_model, refuse_to_overwrite
-from .table import print_table, shape_text, size_text
+from .output import Output, shape_text, size_text, table
 
 _FIGURES = (">ms", ">share", ">GMA/s", ">of peak", ">moved")
 
@@ -30,7 +30,7 @@ def _figures(report: Report, steps: list[StepReport]) -> tuple[str, ...]:
     return f"{seconds * 1e3:.3f}", f"{share:.1%}", *rates, size_text(sum(step.bytes_moved for step in steps))
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> Output:
     if args.runs < 1:
         raise LiteError(f"--runs must be at least 1, not {args.runs}")
     if args.trace:
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     report = model.profile(gather_inputs(model, args), args.runs)
     if args.trace:
         write_atomically(args.trace, [json.dumps(report.chrome_trace()).encode()])
-    print_table(
+    by_step = table(
         ("node", "op", "output", "kernel", ">chain", *_FIGURES),
         [
             (
@@ -53,14 +53,14 @@ def run(args: argparse.Namespace) -> None:
             for step in report.steps
         ],
     )
-    print()
     groups: dict[tuple[str, str], list[StepReport]] = {}
     for step in report.steps:
         groups.setdefault((step.type, step.kernel), []).append(step)
     ranked = sorted(groups.items(), key=lambda entry: -sum(step.seconds for step in entry[1]))
-    print_table(
+    by_kernel = table(
         ("op", "kernel", ">steps", *_FIGURES),
         [(*key, str(len(steps)), *_figures(report, steps)) for key, steps in [*ranked, (("all", ""), report.steps)]],
     )
     peak = f", peak: {report.peak_rate / 1e9:.1f} G multiply-adds a second (GMA/s) on one core" * bool(report.peak_rate)
-    print(f"\ntarget: {report.target}, threads: {report.threads}{peak}")
+    totals = f"target: {report.target}, threads: {report.threads}{peak}"
+    return Output({"seconds": report.seconds, **report._asdict()}, [by_step, by_kernel, totals])

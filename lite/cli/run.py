@@ -4,6 +4,7 @@ import argparse
 import io
 import zipfile
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from ..core.values import data_of
 from ..formats.atomic import write_atomically
 from .inputs import add_input_options, gather_inputs
 from .options import add_load_options, load_model, refuse_to_overwrite
-from .table import printable
+from .output import Output, printable
 
 _VALUES_SHOWN = 12
+_MOST_VALUES_IN_JSON = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,18 +31,28 @@ def _abridged(values: Array) -> str:
     return np.array2string(values, threshold=_VALUES_SHOWN, edgeitems=4, precision=5, max_line_width=200)
 
 
-def _summary(name: str, value: Value) -> Iterator[str]:
+def _facts(value: Value) -> dict[str, Any]:
     data = data_of(value)
-    yield f"{printable(name)}: {data.dtype} {list(data.shape)}"
+    facts: dict[str, Any] = {"dtype": data.dtype.name, "shape": list(data.shape)}
     if isinstance(value, LoDTensor):
-        yield f"  lod {' '.join(_abridged(np.array(level)) for level in value.lod)}"
+        facts["lod"] = value.lod
     if isinstance(value, SelectedRows):
-        yield f"  rows {_abridged(value.rows)} of {value.height}"
-    if data.size > 1:
+        facts |= {"rows": value.rows.tolist(), "height": value.height}
+    if data.size:
         with np.errstate(all="ignore"):
-            mean = data.mean(dtype=np.float64)
-        largest_at = [int(index) for index in np.unravel_index(data.argmax(), data.shape)]
-        yield f"  min {data.min().item():.6g}, mean {mean:.6g}, max {data.max().item():.6g} at {largest_at}"
+            facts |= {"min": data.min().item(), "mean": data.mean(dtype=np.float64).item(), "max": data.max().item()}
+        facts["max_at"] = [int(index) for index in np.unravel_index(data.argmax(), data.shape)]
+    return facts | ({"values": data.tolist()} if data.size <= _MOST_VALUES_IN_JSON else {})
+
+
+def _summary(name: str, data: Array, facts: dict[str, Any]) -> Iterator[str]:
+    yield f"{printable(name)}: {data.dtype} {facts['shape']}"
+    if "lod" in facts:
+        yield f"  lod {' '.join(_abridged(np.array(level)) for level in facts['lod'])}"
+    if "rows" in facts:
+        yield f"  rows {_abridged(np.array(facts['rows']))} of {facts['height']}"
+    if data.size > 1:
+        yield "  min {min:.6g}, mean {mean:.6g}, max {max:.6g} at {max_at}".format_map(facts)
     yield f"  {_abridged(data.ravel())}"
 
 
@@ -62,12 +74,13 @@ def _save(outputs: dict[str, Value], path: str) -> None:
     write_atomically(path, [content.getbuffer()])
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> Output:
     if args.output:
         refuse_to_overwrite(args.output, [args.model, *(path for _, path in args.input)])
     model = load_model(args)
     outputs = model.run(gather_inputs(model, args))
     if args.output:
         _save(outputs, args.output)
-    for name, value in outputs.items():
-        print("\n".join(_summary(name, value)))
+    facts = {name: _facts(value) for name, value in outputs.items()}
+    lines = [line for name, value in outputs.items() for line in _summary(name, data_of(value), facts[name])]
+    return Output({"outputs": facts}, ["\n".join(lines)])

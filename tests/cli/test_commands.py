@@ -96,3 +96,18 @@ def test_the_module_runs_as_a_program(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
     assert "Traceback" not in result.stderr
+
+
+def test_commands_print_json(command):
+    (scores,) = json.loads(command("run", DIGITS, "-i", SAMPLE, "--json"))["outputs"].values()
+    assert (scores["max_at"], np.argmax(scores["values"])) == ([0, 6], 6)
+    assert json.loads(command("plan", DIGITS, "--json"))["ops"][0]["type"] == "conv2d"
+    assert json.loads(command("profile", DIGITS, "--runs", "1", "--json"))["steps"][0]["multiply_adds"] > 0
+    (file,) = json.loads(command("opt", DIGITS, "-o", "digits.lite", "--json"))["files"]
+    assert file == {"path": "digits.lite", "bytes": Path("digits.lite").stat().st_size}
+
+
+def test_json_spells_out_what_it_has_no_number_for(command):
+    Path("model.json").write_text(json.dumps({"inputs": [{"name": "x"}], "outputs": ["x"], "ops": []}))
+    np.save("x.npy", np.float32([np.nan, -np.inf, 1]))
+    assert json.loads(command("run", ".", "-i", "x=x.npy", "--json"))["outputs"]["x"]["values"] == ["nan", "-inf", 1]
