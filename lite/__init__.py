@@ -10,6 +10,7 @@ from .core import (
     ShapeError,
     UnsupportedOpError,
 )
+from .core.limits import set_limits
 from .runtime.model import Model, load, optimize
 
 __all__ = [
@@ -24,4 +25,5 @@ __all__ = [
     "UnsupportedOpError",
     "load",
     "optimize",
+    "set_limits",
 ]

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from ..core import LiteError
 from .custom_ops import run_op_file
+from .limits import add_limit_option, apply_limit
 
 COMMANDS = ("run", "plan", "profile", "opt", "export", "build-kernels")
 
@@ -24,8 +25,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
+        add_limit_option(command)
     args = parser.parse_args(argv)
     try:
+        for setting in args.limit:
+            apply_limit(setting)
         for path in getattr(args, "ops", ()):
             run_op_file(path)
         output = args.run(args)

@@ -13,7 +13,7 @@ from .attributes import MEANINGLESS, ONLY_AT_DEFAULT, is_calibration_record
 from .dtypes import DType
 from .errors import InputError, LiteError, ModelError, ShapeError, UnsupportedOpError, suggestion
 from .fields import Attribute, Slot
-from .limits import MAX_RANK, MAX_TENSOR_BYTES
+from .limits import MAX_RANK, limits, shape_fault
 from .program import OpDesc
 from .scope import Scope
 from .tensor import Kind, Tensor
@@ -21,8 +21,6 @@ from .values import Array, LoD, Shape, Value, lod_fault
 
 if TYPE_CHECKING:
     from ..planner import TapeBuilder
-
-_SURELY_SMALL = MAX_TENSOR_BYTES // 8
 
 
 class Op:
@@ -133,10 +131,10 @@ class Op:
     def infer_shape_afresh(self) -> bool:
         """Calls `infer_shape_impl`, refuses outputs that are past lite's limits, and says whether any is empty."""
         self.infer_shape_impl()
-        any_empty = False
+        any_empty, surely_small = False, min(limits.tensor_bytes, limits.memory_bytes) >> 3
         for out in self.outputs:
             shape = out.shape
-            if not (0 < prod(shape) <= _SURELY_SMALL and 0 < len(shape) <= MAX_RANK and min(shape) > 0):
+            if not (0 < prod(shape) <= surely_small and 0 < len(shape) <= MAX_RANK and min(shape) > 0):
                 self._check_limits(out)
                 any_empty |= 0 in shape
         return any_empty
@@ -298,6 +296,5 @@ class Op:
     def _check_limits(self, out: Tensor) -> None:
         if min(out.shape, default=0) < 0:
             raise self.error(f"{self.label(out)} would have a negative size, with inputs {self.inputs}")
-        # An empty tensor's other sizes count too: loops and index arrays are as long as they are.
-        if out.rank > MAX_RANK or prod(size or 1 for size in out.shape) * out.dtype.itemsize > MAX_TENSOR_BYTES:
-            raise self.error(f"{self.label(out)} is past the limits of rank {MAX_RANK} and {MAX_TENSOR_BYTES} bytes")
+        if fault := shape_fault(out.shape, out.dtype.itemsize):
+            raise self.error(f"{self.label(out)} {fault}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core import Array, InputError, InputSpec, Kind, Op, Program, Shape, Tensor, UnsupportedOpError
 from ..core.dtypes import DType
 from ..core.errors import suggestion
-from ..core.limits import MAX_TENSOR_BYTES
+from ..core.limits import shape_fault
 from ..passes.prepare import attach_all
 from ..planner.choice import Choice
 from ..planner.partition import Stretch, partition
@@ -60,8 +60,8 @@ def _shapes_of(spec: InputSpec, given: Sequence[Shape]) -> Sequence[Shape]:
         what = f"input {spec.name!r} cannot have the shape {list(shape)}"
         if spec.shape is not None and len(shape) != len(spec.shape):
             raise InputError(f"{what}: it must have rank {len(spec.shape)}, like {list(spec.shape)}")
-        if min(shape, default=1) < 1 or Port(spec.name, spec.dtype, shape).nbytes > MAX_TENSOR_BYTES:
-            raise InputError(f"{what}: it must hold from 1 to {MAX_TENSOR_BYTES} bytes")
+        if fault := "must not be empty" if 0 in shape else shape_fault(shape, spec.dtype.itemsize):
+            raise InputError(f"{what}: it {fault}")
     return given or [spec.shape or ()]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core import Array, ModelError, Shape
 from ..core.dtypes import DType
-from ..core.limits import MAX_RANK, MAX_TENSOR_BYTES
+from ..core.limits import MAX_RANK, shape_fault
 
 
 class Reader:
@@ -46,9 +46,8 @@ class Reader:
         return value
 
     def array(self, shape: Shape, dtype: DType) -> Array:
-        too_large = math.prod(size or 1 for size in shape[:MAX_RANK]) * dtype.itemsize > MAX_TENSOR_BYTES
-        if len(shape) > MAX_RANK or min(shape, default=0) < 0 or too_large:
-            raise self.error(f"the file is damaged: it gives the shape {list(shape[:MAX_RANK])}")
+        if fault := shape_fault(shape, dtype.itemsize):
+            raise self.error(f"the file may be damaged: the shape {list(shape[:MAX_RANK])} {fault}")
         size = math.prod(shape) * dtype.itemsize
         self._claim(size)
         array = np.empty(shape, dtype)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..core import Array, Body, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
-from ..core.limits import MAX_NESTING
+from ..core.limits import limits, the_limit
 from .paths import ModelFile
 from .text import Table, read_toml_or_json
 
@@ -34,8 +34,8 @@ def check_input_names(root: Table, inputs: list[InputSpec], weight_names: Iterab
 
 
 def _read_body(table: Table, depth: int) -> Body:
-    if depth > MAX_NESTING:
-        raise table.error(f"control flow is nested more than {MAX_NESTING} deep")
+    if depth > limits.nesting:
+        raise table.error(f"control flow is nested past {the_limit('nesting')}")
     if "arguments" in table.values and "yields" not in table.values:
         raise table.error("a body that names its arguments must name its yields too")
     ops = [read_op(each, depth) for each in table.tables("ops", required=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from ..core import Body, ModelError, OpDesc
-from ..core.limits import MAX_NESTING
+from ..core.limits import limits, the_limit
 
 NumberedBlock = tuple[list[OpDesc], Collection[str]]
 """A block's ops, and the variables that it declares to be tensor arrays."""
@@ -14,8 +14,8 @@ def nest_blocks(read_block: Callable[[int], NumberedBlock], count: int, source: 
     unclaimed = set(range(1, count))
 
     def ops_of(index: int, depth: int, outer_arrays: set[str]) -> list[OpDesc]:
-        if depth > MAX_NESTING:
-            raise ModelError(f"{source}: control flow is nested more than {MAX_NESTING} deep")
+        if depth > limits.nesting:
+            raise ModelError(f"{source}: control flow is nested past {the_limit('nesting')}")
         ops, declared = read_block(index)
         arrays = outer_arrays.union(declared)
         for desc in ops:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..core import ModelError, Op, OpDesc, Program, Scope, UnsupportedOpError, create_op
+from ..core.limits import limits, the_limit
 from ..core.program import with_bodies
 from ..core.registry import op_class_of, require_op_types
 
@@ -135,7 +136,10 @@ def give_outputs_their_own_variables(program: Program) -> Program:
 
 def prepare(program: Program, optimize: bool) -> Program:
     """A program that the planner can take. It takes over the weights of the one given."""
-    require_op_types(desc.type for desc in with_bodies(program.ops))
+    types = [desc.type for desc in with_bodies(program.ops)]
+    if len(types) > limits.ops:
+        raise ModelError(f"the model has {len(types)} ops, past {the_limit('ops')}")
+    require_op_types(types)
     program = to_single_assignment(program)
     drop_unread_outputs(program.ops, (variable for _, variable in program.outputs))
     program = give_outputs_their_own_variables(program)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core import Array, InputError, InputSpec, Kind, LoDTensor, SelectedRows, Shape, Value
 from ..core.dtypes import DType
-from ..core.limits import MAX_TENSOR_BYTES
+from ..core.limits import shape_fault
 
 
 def _noise(shape: Shape, dtype: DType) -> Array:
@@ -19,8 +19,8 @@ def _sample_value(spec: InputSpec, shape: Shape | None, fill: Callable[[Shape, D
     shape = spec.sample_shape() if shape is None else shape
     if shape is None:
         raise InputError(f"the model declares no shape for input {spec.name!r}, so one must be given")
-    if np.prod(shape, dtype=float) * 8 > MAX_TENSOR_BYTES:
-        raise InputError(f"input {spec.name!r} of shape {list(shape)} is past the limit of {MAX_TENSOR_BYTES} bytes")
+    if fault := shape_fault(shape, 8):  # noise is drawn in float64
+        raise InputError(f"input {spec.name!r} of shape {list(shape)} {fault}")
     data = fill(shape, spec.dtype)
     if spec.kind is Kind.SELECTED_ROWS:
         return SelectedRows(np.arange(len(data)), len(data), data)

@@ -8,7 +8,7 @@ assign, slice, strided_slice and reverse take arrays too.
 import numpy as np
 
 from lite.core import Kind, Op, Tensor, Value, dtypes, fields, register
-from lite.core.limits import MAX_ARRAY_LENGTH
+from lite.core.limits import limits, the_limit
 
 from ..arguments import integer_from
 from ..movement.concat import joined_lod
@@ -56,8 +56,9 @@ class WriteToArray(ArrayOp):
 
     def reference(self) -> None:
         position = integer_from(self, 0, self.index)
-        if not 0 <= position < MAX_ARRAY_LENGTH:
-            raise self.data_error(f"{self.label(self.index)} must be from 0 to {MAX_ARRAY_LENGTH - 1}, not {position}")
+        if not 0 <= position < limits.array_length:
+            fault = "negative" if position < 0 else f"past {the_limit('array_length')}"
+            raise self.data_error(f"{self.label(self.index)} is {position}, which is {fault}")
         before = self.before.array if self.before else np.empty(0, object)
         items = np.empty(max(len(before), position + 1), object)
         items[: len(before)] = before

@@ -5,7 +5,7 @@ from typing import Any
 
 from lite.core import Op, Value, dtypes, fields, register
 from lite.core.block import BlockOp, RunBody
-from lite.core.limits import MAX_LOOP_ITERATIONS
+from lite.core.limits import limits, the_limit
 from lite.core.values import data_of
 
 
@@ -30,8 +30,8 @@ class While(BlockOp):
     def control(self, conditions: list[Value], state: list[Value], run_body: RunBody) -> list[Value]:
         iterations = 0
         while _is_true(self, conditions):
-            if iterations == MAX_LOOP_ITERATIONS:
-                raise self.data_error(f"its condition still holds after the limit of {MAX_LOOP_ITERATIONS} iterations")
+            if iterations >= limits.loop_iterations:
+                raise self.data_error(f"its condition still holds at {the_limit('loop_iterations')}")
             yielded = run_body(state)
             conditions, state, iterations = yielded[:1], yielded[1:], iterations + 1
         return state

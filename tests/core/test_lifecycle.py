@@ -67,7 +67,7 @@ def test_an_input_that_nothing_provides_is_named():
 def test_an_output_past_the_size_limit_is_refused_before_it_is_allocated():
     scope = Scope()
     scope.set("ids", np.zeros((3, 2), np.int64))
-    with pytest.raises(lite.ShapeError, match="past the limits"):
+    with pytest.raises(lite.ShapeError, match="past the limit"):
         attached_hash(scope, num_hash=2**40).run()
 
 

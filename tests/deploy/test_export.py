@@ -168,7 +168,7 @@ def test_only_earlier_exports_are_replaced(digits, tmp_path, capsys):
         ("", "give its sizes with --shape"),
         ("--shape imag=1,1,8,8", "did you mean 'image'"),
         ("--shape image=8,8", "must have rank 4"),
-        ("--shape image=0,1,8,8", "must hold from 1 to"),
+        ("--shape image=0,1,8,8", "must not be empty"),
         ("--shape image=1,2,8,8", "conv2d"),
         ("--shape image=1,1,8,8 --shape image=1,1,8,8", "given twice"),
         ("--shape image=1,1,8,8 --name ../up", "C identifier"),

@@ -7,7 +7,7 @@ import pytest
 
 import lite
 from lite.core import OpDesc
-from lite.core.limits import MAX_NESTING
+from lite.core.limits import limits
 from lite.formats.paddle_schema import LOD_TENSOR, TENSOR_ARRAY, ProgramMessage
 from lite.formats.paddle_versions import reproduce_faults, translate
 
@@ -64,7 +64,7 @@ def test_protobuf_blocks_become_bodies_and_survive_a_lite_file(tmp_path):
         ([[branch(1)]], "names block 1"),
         ([[branch(0)]], "names block 0"),
         ([[branch(1)], [branch(1)]], "names block 1"),
-        ([[branch(number + 1)] for number in range(MAX_NESTING + 2)], "nested more than"),
+        ([[branch(number + 1)] for number in range(limits.nesting + 2)], "limit nesting"),
     ],
 )
 def test_blocks_must_form_a_shallow_tree(blocks, message):
@@ -82,9 +82,9 @@ def nested_op_list(depth):
 
 
 def test_an_op_list_nests_up_to_the_limit():
-    assert lite.load(nested_op_list(MAX_NESTING)).run({"c": True, "x": np.float32(-3)})["x"] == 3
-    with pytest.raises(lite.ModelError, match="nested more than"):
-        lite.load(nested_op_list(MAX_NESTING + 1))
+    assert lite.load(nested_op_list(limits.nesting)).run({"c": True, "x": np.float32(-3)})["x"] == 3
+    with pytest.raises(lite.ModelError, match="limit nesting"):
+        lite.load(nested_op_list(limits.nesting + 1))
 
 
 @pytest.mark.parametrize(("version", "is_faulty"), [(1_008_005, False), (2_006_002, True), (3_003_001, False)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core import Array, LoDTensor, ModelError, OpDesc, Shape, Tensor
 from ...core.dtypes import DType
-from ...core.limits import MAX_RANK, MAX_TENSOR_BYTES
+from ...core.limits import MAX_RANK, shape_fault
 
 
 class Variable(NamedTuple):
@@ -35,9 +35,8 @@ def weight_from(
     subject = f"{where}: parameter {name!r}"
     if dtype is None:
         raise ModelError(f"{subject} has a data type that is not supported")
-    too_large = prod(size or 1 for size in shape[:MAX_RANK]) * dtype.itemsize > MAX_TENSOR_BYTES
-    if len(shape) > MAX_RANK or min(shape, default=0) < 0 or too_large:
-        raise ModelError(f"{subject} is damaged: it has the shape {list(shape[:MAX_RANK])}")
+    if fault := shape_fault(shape, dtype.itemsize):
+        raise ModelError(f"{subject} may be damaged: the shape {list(shape[:MAX_RANK])} {fault}")
     if not shape and not data.size:
         shape = (0,)
     size = prod(shape) * dtype.itemsize

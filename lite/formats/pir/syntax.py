@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...core import ModelError, Shape, dtypes
 from ...core.dtypes import DType
-from ...core.limits import MAX_NESTING
+from ...core.limits import limits, the_limit
 from ..paths import ModelFile
 
 T = TypeVar("T")
@@ -137,8 +137,8 @@ def _operation(node: Any, depth: int) -> Operation:
 
 
 def _block(region: Any, depth: int) -> Block:
-    if depth > MAX_NESTING:
-        raise ValueError(f"blocks are nested more than {MAX_NESTING} deep")
+    if depth > limits.nesting:
+        raise ValueError(f"blocks are nested past {the_limit('nesting')}")
     if not region["blocks"]:
         return Block([], [])
     (block,) = region["blocks"]

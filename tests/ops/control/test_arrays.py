@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lite import LiteError, LoDTensor
-from lite.core.limits import MAX_ARRAY_LENGTH
+from lite.core.limits import limits
 
 from support import build, op
 from support.programs import check_program, constant, counted_loop
@@ -75,7 +75,7 @@ def test_a_slice_can_give_one_element():
         ([CREATE, constant("i", 3), read("i")], "index 3 is outside"),
         ([CREATE, constant("i", -1), read("i")], "index -1 is outside"),
         ([constant("i", 1), write("a", "i"), joined("array")], "element 0 .* was never written"),
-        ([constant("i", MAX_ARRAY_LENGTH), write("a", "i"), read("i")], "must be from 0 to"),
+        ([constant("i", limits.array_length), write("a", "i"), read("i")], "limit array_length"),
         ([op("create_array", {}, "array"), joined("array")], "no elements"),
         ([CREATE, constant("i", 0), write("i", "i"), joined("array")], "differ in dtype or in shape"),
         ([CREATE, op("relu", "array", "y")], "must be of kind dense, not array"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lite import LiteError
-from lite.ops.control import blocks
+from lite.core.limits import limits
 from lite.planner.planner import Planner
 
 from support import assert_close, build, noise, op
@@ -132,11 +132,11 @@ def test_rewrites_do_not_rely_on_a_rank_that_the_loop_changes():
 
 
 def test_an_endless_loop_is_stopped(monkeypatch):
-    monkeypatch.setattr(blocks, "MAX_LOOP_ITERATIONS", 5)
+    monkeypatch.setattr(limits, "loop_iterations", 5)
     feeds = {"n": np.array([5])}
     model = build(counted_loop([]), feeds, fetch=["i"])
     assert model.run(feeds)["i"] == 5
-    with pytest.raises(LiteError, match="limit of 5 iterations"):
+    with pytest.raises(LiteError, match="limit loop_iterations=5"):
         model.run({"n": np.array([6])})
 
 
