@@ -148,7 +148,10 @@ class ArgExtreme(Op):
     def reference(self) -> None:
         find = np.argmax if self.type == "arg_max" else np.argmin
         axis = None if self.flatten or not self.x.rank else self.axis
-        self.out.store(np.reshape(find(self.x.array, axis), self.out.shape))
+        x = self.x.array
+        if x.dtype.kind == "f":  # a NaN never wins in Paddle
+            x = np.fmax(x, -np.inf) if self.type == "arg_max" else np.fmin(x, np.inf)
+        self.out.store(np.reshape(find(x, axis), self.out.shape))
 
 
 @native_kernel("arg_extreme", ArgExtreme)

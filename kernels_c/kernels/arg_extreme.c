@@ -1,5 +1,7 @@
 /* The position of the first largest value along the middle axis of [outer, length, inner], where inner is dense.
- * A NaN counts as larger than any number. */
+ * As in Paddle, a NaN never wins, and the position is 0 if nothing does. */
+#include <math.h>
+
 #include "kernel.h"
 
 typedef struct {
@@ -16,32 +18,30 @@ typedef struct {
 } leaders;
 
 INLINE leaders scan_lanes(const float *in, ptrdiff_t steps, ptrdiff_t stride, float sign, ptrdiff_t lanes) {
-    leaders best = {v_load_some(in, lanes) * sign, {0}};
-    for (int32_t step = 1; step < steps; step++) {
+    leaders best = {v_set(-INFINITY), {0}};
+    for (int32_t step = 0; step < steps; step++) {
         vf x = v_load_some(in + step * stride, lanes) * sign;
-        vi wins = ~(x <= best.values) & (best.values == best.values);
+        vi wins = x > best.values;
         best.values = v_select(wins, x, best.values);
         best.steps = (wins & step) | (~wins & best.steps);
     }
     return best;
 }
 
-INLINE int beats(float x, float best) { return !(x <= best) & (best == best); }
-
 static ptrdiff_t scan_line(const float *in, ptrdiff_t length, float sign) {
-    float best = in[0] * sign;
-    ptrdiff_t found = 0, i = 1;
+    float best = -INFINITY;
+    ptrdiff_t found = 0, i = 0;
     if (length >= 4 * V_LANES) {
         leaders lanes = scan_lanes(in, length / V_LANES, V_LANES, sign, V_LANES);
         for (int lane = 0; lane < V_LANES; lane++) {
             float x = lanes.values[lane];
             ptrdiff_t at = (ptrdiff_t)lanes.steps[lane] * V_LANES + lane;
-            if (beats(x, best) || (!beats(best, x) && at < found)) best = x, found = at;
+            if (x > best || (x == best && at < found)) best = x, found = at;
         }
         i = length / V_LANES * V_LANES;
     }
     for (; i < length; i++)
-        if (beats(in[i] * sign, best)) best = in[i] * sign, found = i;
+        if (in[i] * sign > best) best = in[i] * sign, found = i;
     return found;
 }
 

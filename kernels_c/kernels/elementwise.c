@@ -35,9 +35,9 @@ INLINE vf combine(int operation, const line *l, ptrdiff_t i, ptrdiff_t lanes) {
     case OP_DIV:
         return a / b;
     case OP_MAX:
-        return v_max(a, b);
+        return v_select(a != a, a, v_max(a, b));
     case OP_MIN:
-        return v_min(a, b);
+        return v_select(a != a, a, v_min(a, b));
     case OP_PRELU:
         return v_select(a > 0.f, a, a * b);
     default:

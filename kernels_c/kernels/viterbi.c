@@ -13,14 +13,17 @@ typedef struct {
     int64_t tags;
 } viterbi_args;
 
+/* As in Paddle, a path through a NaN is passed over. */
+INLINE vf better(vf best, vf score) { return v_select(score > best, score, best); }
+
 static void extend_scores(const float *before, const float *transitions, const float *emission, float *after,
                           ptrdiff_t tags) {
     for (ptrdiff_t to = 0, left = tags; left > 0; to += V_LANES, left -= V_LANES) {
         /* Two chains halve the wait for each maximum. An odd count takes its middle tag twice. */
         vf low = v_set(-INFINITY), high = low;
         for (ptrdiff_t i = 0, j = tags - 1; i <= j; i++, j--) {
-            low = v_max(low, v_load_some(transitions + i * tags + to, left) + before[i]);
-            high = v_max(high, v_load_some(transitions + j * tags + to, left) + before[j]);
+            low = better(low, v_load_some(transitions + i * tags + to, left) + before[i]);
+            high = better(high, v_load_some(transitions + j * tags + to, left) + before[j]);
         }
         v_store_some(after + to, v_max(low, high) + v_load_some(emission + to, left), left);
     }
@@ -57,7 +60,7 @@ LITE_KERNEL(viterbi) {
         for (ptrdiff_t t = 1; t <= last; t++)
             extend_scores(scores + (t - 1) * tags, transitions, emissions + t * tags, scores + t * tags, tags);
         path[last] = best_tag(scores + last * tags, stop, 1, tags);
-        if (best) best[index] = scores[last * tags + path[last]] + (stop ? stop[path[last]] : 0);
+        if (best) best[index] = fmaxf(scores[last * tags + path[last]] + (stop ? stop[path[last]] : 0), -INFINITY);
         for (ptrdiff_t t = last; t > 0; t--)
             path[t - 1] = best_tag(scores + (t - 1) * tags, transitions + path[t], tags, tags);
     }

@@ -46,7 +46,8 @@ def decoded(priors: Array, deltas: Array, pixel: int, most_growth: float = np.in
 
 
 def clipped(boxes: Array, height_and_width: Array, pixel: int) -> Array:
-    inside: Array = np.maximum(np.minimum(boxes, height_and_width[..., [1, 0, 1, 0]] - pixel), 0)
+    last = height_and_width[..., [1, 0, 1, 0]] - pixel
+    inside: Array = np.maximum(np.where(boxes > last, last, boxes), 0)
     return inside
 
 

@@ -91,7 +91,7 @@ _FUNCTIONS: dict[str, tuple[dict[str, float], Callable[..., Any]]] = {
     "log2": ({}, np.log2),
     "log10": ({}, lambda x: np.log10(x.astype(np.float64))),
     "round": ({"decimals": 0, "halves_to_even": False}, _round),
-    "sign": ({}, lambda x: (x > 0).astype(x.dtype) - (x < 0)),
+    "sign": ({}, np.sign),
     "logit": ({"eps": 1e-6}, _logit),
     "logsigmoid": ({}, _log_sigmoid),
     "softsign": ({}, lambda x: x / (1 + np.abs(x))),
@@ -100,7 +100,7 @@ _FUNCTIONS: dict[str, tuple[dict[str, float], Callable[..., Any]]] = {
     "tanh_shrink": ({}, lambda x: x - np.tanh(x)),
     "hard_shrink": ({"threshold": 0.5}, lambda x, threshold: x * (np.abs(x) > threshold)),
     "softshrink": ({"lambda": 0.5}, lambda x, margin: x - np.clip(x, -margin, margin)),
-    "thresholded_relu": ({"threshold": 1, "value": 0}, lambda x, threshold, value: np.where(x > threshold, x, value)),
+    "thresholded_relu": ({"threshold": 1, "value": 0}, lambda x, threshold, value: np.where(x <= threshold, value, x)),
 }
 
 _ALSO_ON_INTEGERS = frozenset({"abs", "square", "relu", "negative", "sign", "floor", "ceil", "trunc", "round"})

@@ -10,6 +10,12 @@ from .batch import Batch, ranges
 _WORK_PER_TRANSITION = 2
 
 
+def _ranked(scores: Array) -> Array:
+    """As in Paddle, a path through a NaN is passed over."""
+    ranked: Array = np.fmax(scores, -np.inf)
+    return ranked
+
+
 class Viterbi(Op):
     """The last rows of Transition score each pair of tags: [from, to]."""
 
@@ -40,12 +46,12 @@ class Viterbi(Op):
         scores, path = emissions + start, np.zeros(len(emissions), np.int64)
         steps = [starts[lengths > step] + step for step in range(1, lengths.max(initial=0))]
         for rows in steps:
-            scores[rows] = (scores[rows - 1, :, None] + moves).max(1) + emissions[rows]
+            scores[rows] = _ranked(scores[rows - 1, :, None] + moves).max(1) + emissions[rows]
         lasts = (starts + lengths - 1)[lengths > 0]
-        path[lasts] = (scores[lasts] + stop).argmax(1)
+        path[lasts] = _ranked(scores[lasts] + stop).argmax(1)
         for rows in reversed(steps):
-            path[rows - 1] = (scores[rows - 1] + moves.T[path[rows]]).argmax(1)
-        return path, (scores[lasts] + stop).max(1)
+            path[rows - 1] = _ranked(scores[rows - 1] + moves.T[path[rows]]).argmax(1)
+        return path, _ranked(scores[lasts] + stop).max(1)
 
     def emit(self, tape: TapeBuilder, emissions: View, path: View, best: View | None) -> None:
         table = tape.dense(self.transitions)

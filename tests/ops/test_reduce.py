@@ -50,12 +50,13 @@ def test_positions_of_extremes():
 
 @pytest.mark.parametrize("length", [1, 2, 15, 16, 17, 31, 32, 33, 63, 64, 65, 200])
 @pytest.mark.parametrize("axis", [0, 1, 2])
-def test_the_first_extreme_or_nan_wins(length, axis):
+def test_the_first_extreme_wins_and_nan_never_does(length, axis):
     x = np.round(noise(3, 19, length))
     x[0, 3], x[1, 2] = -np.inf, np.inf
     x[2, 5, length // 2 :: 3] = np.nan
-    check_op("arg_max", {"X": x}, {"axis": axis}, x.argmax(axis), kernel="arg_extreme")
-    check_op("arg_min", {"X": x}, {"axis": axis, "dtype": 2}, np.int32(x.argmin(axis)), kernel="arg_extreme")
+    low, high = (np.where(np.isnan(x), bound, x) for bound in (-np.inf, np.inf))
+    check_op("arg_max", {"X": x}, {"axis": axis}, low.argmax(axis), kernel="arg_extreme")
+    check_op("arg_min", {"X": x}, {"axis": axis, "dtype": 2}, np.int32(high.argmin(axis)), kernel="arg_extreme")
 
 
 @pytest.mark.parametrize("attrs", [{"axis": 0}, {"axis": 1}, {"axis": 2}, {"flatten": True}])
