@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import paddle
+from engines import read_lod
 from paddle.vision import models
 from PIL import Image, ImageDraw, ImageFont
 
@@ -68,7 +69,7 @@ class TextEncoder(paddle.nn.Layer):
 
 def export(net, x, folder):
     net.eval()
-    spec = paddle.static.InputSpec(x.shape, str(x.dtype), "x")
+    spec = paddle.static.InputSpec((None if len(x) > 1 else 1, *x.shape[1:]), str(x.dtype), "x")
     paddle.jit.save(net, str(folder / "model"), input_spec=[spec])
     return x
 
@@ -124,13 +125,16 @@ ZOO = {
 }
 
 
-def reference_output(folder, x):
+def reference_output(folder, x, lod=None):
     config = paddle.inference.Config(str(folder / "model.pdmodel"), str(folder / "model.pdiparams"))
     config.switch_ir_optim(False)
     config.disable_mkldnn()
     config.disable_glog_info()
     predictor = paddle.inference.create_predictor(config)
-    predictor.get_input_handle(predictor.get_input_names()[0]).copy_from_cpu(x)
+    source = predictor.get_input_handle(predictor.get_input_names()[0])
+    source.copy_from_cpu(x)
+    if lod:
+        source.set_lod(lod)
     predictor.run()
     return predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
 
@@ -170,7 +174,7 @@ def convert(cache, folder, x):
         "bench",
     )
     if pnnx := importlib.util.find_spec("pnnx"):
-        shape = str(list(x.shape)).replace(" ", "") + ("i64" if x.dtype == np.int64 else "")
+        shape = str([1, *x.shape[1:]]).replace(" ", "") + ("i64" if x.dtype == np.int64 else "")
         free_width = ["inputshape2=[1,3,48,200]"] if folder.name == "ocr_rec" else []
         with tempfile.TemporaryDirectory() as scratch:
             shutil.copy(folder / "model.onnx", scratch)
@@ -186,9 +190,10 @@ def convert(cache, folder, x):
                 shutil.copy(path, folder)
 
 
-def build(cache, zoo, names=()):
+def build(cache, zoo, names=(), home="zoo"):
+    """Each entry of `zoo` writes its model into a folder and returns an input. If that has a LoD, it writes lod.json."""
     for name in names or zoo:
-        folder = cache / "zoo" / name
+        folder = cache / home / name
         if (folder / "io.npz").exists():
             continue
         print(name, flush=True)
@@ -200,7 +205,7 @@ def build(cache, zoo, names=()):
         np.savez(
             folder / "io.npz",
             **{f"in{key}": value for key, value in inputs.items()},
-            **{f"out{key}": reference_output(folder, value) for key, value in inputs.items()},
+            **{f"out{key}": reference_output(folder, value, read_lod(folder)) for key, value in inputs.items()},
         )
 
 

@@ -8,6 +8,7 @@ An engine whose output differs from Paddle's is shown as "wrong" and is not coun
 
 import argparse
 import json
+import math
 import os
 import signal
 import statistics
@@ -63,13 +64,14 @@ class Worker:
             "MKL_NUM_THREADS": threads,
             "OPENBLAS_NUM_THREADS": threads,
             "ORT_DISABLE_TELEMETRY": "1",
+            "LITE_BENCH_BURST": str(args.burst),
         }
         self.bursts, self.fault, self.process = [], None, None
         if not Path(python).exists():
             self.fault = "absent"
             return
         if engine == "lite":
-            env["LITE_BENCH_FILE"] = lite_file(CACHE / "zoo" / name, args)
+            env["LITE_BENCH_FILE"] = lite_file(args.zoo / name, args)
         if args.prepared:
             env["LITE_BENCH_PREPARED"] = "1"
         env.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -79,7 +81,7 @@ class Worker:
                 python,
                 Path(__file__).with_name("engines.py"),
                 engine,
-                CACHE / "zoo" / name,
+                args.zoo / name,
                 threads,
                 workload or "fixed",
             ],
@@ -114,7 +116,7 @@ class Worker:
             self.process.wait()
         if self.fault:
             return self.fault
-        return self.facts | {"ms": statistics.median(self.bursts[1:] or [0])}
+        return self.facts | {"ms": statistics.median(self.bursts[1:] or self.bursts or [0])}
 
 
 def median_start(results, figure):
@@ -122,14 +124,23 @@ def median_start(results, figure):
     return faults[0] if faults else sorted(results, key=lambda result: result[figure])[len(results) // 2]
 
 
+def still_contending(workers, ratio):
+    """lite, and the peers whose best burst is within `ratio` of the best peer's."""
+    best = {engine: min(worker.bursts) for engine, worker in workers.items() if engine != "lite" and not worker.fault}
+    limit = ratio * min(best.values(), default=0)
+    return {engine: worker for engine, worker in workers.items() if engine not in best or best[engine] <= limit}
+
+
 def measure(model, args):
     if args.show in ("cold_ms", "rss_mb"):  # the first start only fills the caches
         starts = [{e: Worker(e, model, args).finish() for e in args.engines} for _ in range(args.rounds + 1)]
         return {engine: median_start([start[engine] for start in starts[1:]], args.show) for engine in args.engines}
     workers = {engine: Worker(engine, model, args) for engine in args.engines}
+    contenders = workers
     for _ in range(args.rounds + 1 if args.show == "ms" else 0):
-        for worker in workers.values():
+        for worker in contenders.values():
             worker.burst()
+        contenders = still_contending(contenders, args.drop_at)
     return {engine: worker.finish() for engine, worker in workers.items()}
 
 
@@ -139,15 +150,20 @@ def lead(row, figure):
     return min(figures.values()) / own if own and figures else 0.0
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def make_parser(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*")
-    parser.add_argument("--engines", type=lambda text: text.split(","))
+    parser.add_argument("--zoo", type=Path, default=CACHE / "zoo", help="the folder that holds the models")
+    parser.add_argument("--engines", type=lambda text: text.split(","), default=["lite", *PEERS])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument(
         "--prepared", action="store_true", help="each engine starts from its own optimised file or cache"
     )
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--burst", type=float, default=0.25, metavar="SECONDS")
+    parser.add_argument(
+        "--drop-at", type=float, default=math.inf, metavar="RATIO", help="stop timing a peer this far behind the best"
+    )
     parser.add_argument(
         "--show",
         choices=["ms", "cold_ms", "rss_mb", "error"],
@@ -156,19 +172,25 @@ def main():
     )
     parser.add_argument("--need", type=float, help="exit 1 unless the geometric mean lead reaches this")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
-    args = parser.parse_args()
-    args.models = args.models or MODELS
-    args.engines = args.engines or ["lite", *PEERS]
+    return parser
 
+
+def measure_all(models, args):
+    """Prints a row for each model as it is measured, and returns them all."""
     print(f"{args.show}, {args.threads} thread(s)\n")
     print("| model |", " | ".join(args.engines), "| lead |\n|" + "---|" * (len(args.engines) + 2))
     rows = {}
-    for model in args.models:
+    for model in models:
         row = rows[model] = measure(model, args)
         cells = [r if isinstance(r, str) else f"{r[args.show]:.4g}" for r in row.values()]
         print(f"| {model} |", " | ".join(cells), f"| {lead(row, args.show):.2f} |", flush=True)
     if args.json:
         args.json.write_text(json.dumps(rows, indent=1))
+    return rows
+
+
+def summarise(rows, args):
+    """Prints the mean lead, and returns the exit status."""
     unmeasured = {
         model: [engine for engine, result in row.items() if engine != "lite" and isinstance(result, str)]
         for model, row in rows.items()
@@ -184,4 +206,5 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    args = make_parser(__doc__).parse_args()
+    sys.exit(summarise(measure_all(args.models or MODELS, args), args))
