@@ -108,6 +108,8 @@ class Program(NamedTuple):
     """The rewrites have been applied already."""
     finish_reading: Callable[[], None] | None = None
     """Set while weights are still in an open file. It reads those that are not packed by then, and closes it."""
+    format: str = ""
+    """The name of the file format that it was read from."""
 
     def new_scope(self) -> Scope:
         """A fresh scope for activations, under one that holds the weights."""

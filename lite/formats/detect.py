@@ -22,18 +22,19 @@ class Format(NamedTuple):
 
     module: str
     reader: str
+    title: str
 
     def read(self, file: ModelFile) -> Program:
         program: Program = getattr(importlib.import_module(self.module, __package__), self.reader)(file)
-        return program
+        return program._replace(format=self.title)
 
 
-LITE = Format(".lite_file", "read_lite")
-PROTOBUF = Format(".pdmodel", "read_pdmodel")
-NB = Format(".nb", "read_nb")
-TWO_FILE_NB = Format(".nb", "read_two_file_nb")
-PIR = Format(".pir", "read_pir")
-OP_LIST = Format(".op_list", "read_op_list")
+LITE = Format(".lite_file", "read_lite", "lite")
+PROTOBUF = Format(".pdmodel", "read_pdmodel", "Paddle protobuf")
+NB = Format(".nb", "read_nb", "Paddle-Lite .nb")
+TWO_FILE_NB = Format(".nb", "read_two_file_nb", "Paddle-Lite .nb")
+PIR = Format(".pir", "read_pir", "Paddle PIR JSON")
+OP_LIST = Format(".op_list", "read_op_list", "op list")
 
 
 def _is_paddle_program(head: bytes) -> bool:

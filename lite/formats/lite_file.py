@@ -14,7 +14,7 @@ from ..core import Array, InputSpec, Kind, LiteError, ModelError, OpDesc, Progra
 from .atomic import write_atomically
 from .binary import Reader
 from .op_list import check_input_names, read_input, read_op
-from .paths import ModelFile
+from .paths import DiskFile, ModelFile
 from .text import Table
 
 # Like PNG's, so that a transfer that changes line ends or drops the top bit is noticed.
@@ -27,13 +27,13 @@ def _bytes_of(array: Array) -> memoryview:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
-def _describe_input(spec: InputSpec) -> dict[str, Any]:
+def describe_input(spec: InputSpec) -> dict[str, Any]:
     shape = {} if spec.shape is None else {"shape": [max(size, -1) for size in spec.shape]}
     return {"name": spec.name, "dtype": spec.dtype.name, "lod_level": spec.lod_level, "kind": spec.kind.value, **shape}
 
 
-def _describe_op(desc: OpDesc) -> dict[str, Any]:
-    body = desc.body._asdict() | {"ops": list(map(_describe_op, desc.body.ops))} if desc.body else {}
+def describe_op(desc: OpDesc) -> dict[str, Any]:
+    body = desc.body._asdict() | {"ops": list(map(describe_op, desc.body.ops))} if desc.body else {}
     return {"type": desc.type, "inputs": desc.inputs, "outputs": desc.outputs, "attrs": desc.attrs, **body}
 
 
@@ -46,16 +46,21 @@ def _describe_weight(weight: Tensor) -> dict[str, Any]:
     return entry | {"crc32": zlib.crc32(_bytes_of(weight.peek()))}
 
 
+def _is_lite_file(path: str | os.PathLike[str]) -> bool:
+    """Paddle-Lite's scripts name theirs *.nb."""
+    return os.access(path, os.R_OK) and DiskFile(path).read_bytes(len(MAGIC)) == MAGIC
+
+
 def write_lite(program: Program, path: str | os.PathLike[str]) -> None:
     """Writes a prepared program. The file appears whole or not at all."""
-    if os.path.isfile(path) and not os.fspath(path).endswith(".lite"):
+    if os.path.isfile(path) and not os.fspath(path).endswith(".lite") and not _is_lite_file(path):
         raise LiteError(f"{path} exists and is not named *.lite, so it may be a model's source; it is left as it is")
     in_order_of_use = dict.fromkeys(name for desc in program.ops for name in desc.input_names())
     weights = [program.weights[name] for name in in_order_of_use if name in program.weights]
     described = {
-        "inputs": list(map(_describe_input, program.inputs)),
+        "inputs": list(map(describe_input, program.inputs)),
         "outputs": [{"name": name, "variable": variable} for name, variable in program.outputs],
-        "ops": list(map(_describe_op, program.ops)),
+        "ops": list(map(describe_op, program.ops)),
         "weights": list(map(_describe_weight, weights)),
     }
     header = json.dumps(described, separators=(",", ":")).encode()

@@ -1,4 +1,4 @@
-"""Write the models of untuned.py into CACHE/untuned/<name>/: work that lite's kernels and thresholds were not fitted to.
+"""Write the models of untuned.py into CACHE/untuned/<name>/: work that lite was not tuned to.
 
 Usage: build_untuned.py CACHE [CASE...]   (run by `untuned.py --build`, under paddlepaddle 2.6.2)
 """

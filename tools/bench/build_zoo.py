@@ -191,7 +191,7 @@ def convert(cache, folder, x):
 
 
 def build(cache, zoo, names=(), home="zoo"):
-    """Each entry of `zoo` writes its model into a folder and returns an input. If that has a LoD, it writes lod.json."""
+    """Each entry of `zoo` writes its model into a folder and returns an input, whose LoD it puts in lod.json."""
     for name in names or zoo:
         folder = cache / home / name
         if (folder / "io.npz").exists():
