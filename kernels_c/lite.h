@@ -21,6 +21,7 @@ typedef struct {
     size_t scratch_stride; /* bytes from one block to the next */
     lite_pool *pool;       /* NULL runs everything on the caller's thread */
     int64_t *nanoseconds;  /* when not NULL, each step adds its time to its own entry */
+    int stop;              /* another thread may set it, to end a run after the current step */
 } lite_context;
 
 /* A tape with the kernels and the constants that it refers to by index. */
@@ -31,7 +32,7 @@ typedef struct {
 } lite_plan;
 
 /* Plays a plan on `externals`, its inputs followed by its outputs.
- * Returns 0, or one more than the index of the step that refused its data. */
+ * Returns 0, or one more than the index of the step that refused its data. A stopped run's outputs mean nothing. */
 int lite_run(const lite_plan *plan, const lite_context *context, void *const *externals);
 
 /* NULL when the library holds no such set. The caller checks that the CPU can run it. */

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from lite.core import Array, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Array, Tensor, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from .epilogue import Activated
@@ -73,7 +73,7 @@ class SparseConv2d(Activated):
         return dense if self.steps is None else dense * self.steps.array.reshape(-1, 1)
 
     def reference(self) -> None:
-        result = np.moveaxis(self.x.array, 1, -1) @ self.dense_filters().T
+        result = blas.matmul(np.moveaxis(self.x.array, 1, -1), self.dense_filters().T)
         if self.bias is not None:
             result += self.bias.array.ravel()
         self.out.store(self.activation.apply(np.moveaxis(result, -1, 1)))

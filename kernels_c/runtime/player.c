@@ -57,7 +57,7 @@ int lite_run(const lite_plan *plan, const lite_context *context, void *const *ex
     uintptr_t callers_mode = lite_float_mode();
     lite_set_float_mode(LITE_KERNEL_FLOAT_MODE);
     ptrdiff_t index = 0;
-    while (index < tape->step_count && !atomic_load(&p.refused)) {
+    while (index < tape->step_count && !atomic_load(&p.refused) && !__atomic_load_n(&context->stop, __ATOMIC_RELAXED)) {
         ptrdiff_t steps = larger(p.step->stages, 1);
         if (context->nanoseconds) {
             p.nanoseconds = context->nanoseconds + index;

@@ -1,6 +1,6 @@
 """Tensors, scopes, programs, the op lifecycle and the registry: what an op is written against."""
 
-from . import dtypes, fields
+from . import blas, dtypes, fields
 from .errors import ConfigError, InputError, LiteError, ModelError, ShapeError, UnsupportedOpError
 from .op import Op
 from .program import Body, InputSpec, OpDesc, Program
@@ -30,6 +30,7 @@ __all__ = [
     "Tensor",
     "UnsupportedOpError",
     "Value",
+    "blas",
     "create_op",
     "dtypes",
     "fields",

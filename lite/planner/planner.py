@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core import ConfigError, Op, ShapeError
 from ..core.errors import suggestion
-from ..core.limits import MAX_SCRATCH_BYTES
+from ..core.limits import MAX_SCRATCH_BYTES, limits, the_limit
 from ..core.registry import REFERENCE
 from ..runtime.memory import WeightStore
 from ..runtime.tape import Tape
@@ -59,6 +59,7 @@ class Planner:
         try:
             tape = TapeBuilder(self.target, self.threads, self.store, self._memo)
             any_empty = self._has_empty_weights or any(0 in tensor.shape for tensor in stretch.inputs)
+            folded_bytes = 0
             for op in stretch.ops:
                 op.check_shape()
                 if op.awaits_data():
@@ -66,6 +67,11 @@ class Planner:
                 any_empty |= op.infer_shape_afresh()
                 if op in stretch.folded:
                     op.run_reference()
+                    folded_bytes += sum([out.array.nbytes for out in op.outputs if out.has_data])
+                    if folded_bytes > limits.memory_bytes:
+                        raise op.error(
+                            f"the constants up to here take {folded_bytes} bytes, past {the_limit('memory_bytes')}"
+                        )
                 else:
                     op.advise(tape)
             declined = self._emit(stretch, tape, any_empty, choices)

@@ -17,6 +17,9 @@ from .tape import Tape
 
 Values = dict[str, Value]
 
+# Plans hold tables, such as priors, that grow with the input, so their number alone would not bound the cache.
+_CACHED_PLAN_BYTES = 64 << 20
+
 
 class NumPyStep:
     """One op on its reference kernel."""
@@ -41,6 +44,9 @@ class NumPyStep:
                     values[tensor.name] = with_data(tensor.value(), tensor.array.copy())
                 elif tensor.name in self._outputs:
                     values[tensor.name] = tensor.value()
+                context.headroom -= tensor.array.nbytes if tensor.has_data else 0
+            if context.headroom < 0:
+                context.recount(values.values(), 0, op)
         finally:
             for tensor in (*op.inputs, *op.outputs):
                 if not tensor.is_weight:
@@ -57,6 +63,7 @@ class Segment:
         self._inputs = [tensor.name for tensor in stretch.inputs]
         self._keyed = [stretch.inputs.index(tensor) for tensor in stretch.keyed]
         self._plans: dict[Hashable, Tape | list[Step]] = {}
+        self._largest_plan = 0
         self._splits: dict[frozenset[Op], list[Step]] = {}
         self.spent = stretch.spent_names()
 
@@ -64,6 +71,9 @@ class Segment:
         arrays, key = self.gather(values)
         plan = self._plans.get(key) or self.find_plan(values)
         if isinstance(plan, Tape):
+            context.headroom -= plan.run_bytes
+            if context.headroom < 0:
+                context.recount(values.values(), plan.run_bytes, f"the ops up to {self.stretch.ops[-1]}")
             self.deliver(plan, plan.play(arrays, context), values)
         else:
             run_steps(plan, values, context)
@@ -108,10 +118,17 @@ class Segment:
         """Like `plan`, and keeps the result for later runs."""
         plan, (_, key) = self.plan(values), self.gather(values)
         with preparing:
-            if len(self._plans) >= self._planner.target.tuning["cached_plans"]:
-                del self._plans[next(iter(self._plans))]
-            self._plans[key] = plan
+            plans, most = self._plans, self._planner.target.tuning["cached_plans"]
+            plans[key] = plan
+            self._largest_plan = max(self._largest_plan, plan.own_bytes if isinstance(plan, Tape) else 0)
+            while len(plans) > 1 and (len(plans) > most or self._plans_are_too_large()):
+                del plans[next(iter(plans))]
         return plan
+
+    def _plans_are_too_large(self) -> bool:
+        if self._largest_plan * len(self._plans) <= _CACHED_PLAN_BYTES:  # spares most new shapes the sum
+            return False
+        return sum([plan.own_bytes for plan in self._plans.values() if isinstance(plan, Tape)]) > _CACHED_PLAN_BYTES
 
 
 class TrimmedSegment(Segment):

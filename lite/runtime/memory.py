@@ -53,6 +53,7 @@ class WeightStore:
         if taken > len(self._rest):
             self._rest = map_bytes(max(taken, self._chunk_size), self._huge_pages)
         block, self._rest = self._rest[:size], self._rest[taken:]
+        # The pointer goes first, over any that an interruption between these lines has left.
+        self.pointers[len(self.arrays) :] = [ffi.from_buffer(block)]
         self.arrays.append(block.view(dtype))
-        self.pointers.append(ffi.from_buffer(block))
         return self.arrays[-1]

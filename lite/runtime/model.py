@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core import ConfigError, InputSpec, Kind, LiteError, ModelError, Program
+from ..core.limits import limits
 from ..formats import Source, open_model, read_model
 from ..passes.prepare import attach_all, prepare
 from ..planner.planner import Planner
@@ -42,6 +43,8 @@ class Model:
         maker = StepMaker(Planner(ops, target, threads, store), fetched)
         self._steps = maker.steps(ops, [scope.var(variable) for variable in fetched])
         self._idle_contexts: list[Context] = []
+        self._large_contexts: list[Context] = []
+        """Idle too. They are used first, since only a run can find that one has become too large."""
         if program.finish_reading:
             self._pack_while_reading()
 
@@ -82,19 +85,20 @@ class Model:
 
         An output is a numpy.ndarray, or a LoDTensor when it has a LoD. The caller owns the arrays.
         """
-        values = check_feeds(self._program.inputs, inputs)
         try:
-            context = self._idle_contexts.pop()
+            context = (self._large_contexts or self._idle_contexts).pop()
         except IndexError:
             context = Context(self._program, self._threads)
         try:
+            context.headroom = limits.memory_bytes
+            values = check_feeds(self._program.inputs, inputs)
             run_steps(self._steps, values, context)
         except MemoryError as error:
             raise LiteError(f"out of memory: {error}") from error
         finally:
             if context.is_large:
                 context.end_large_run()
-            self._idle_contexts.append(context)
+            (self._large_contexts if context.is_large else self._idle_contexts).append(context)
         outputs = {}
         for name, variable in self._program.outputs:
             outputs[name] = values[variable]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from .context import Context
 
 _NO_IMAGE = (-1, 0, 0, 0, 0, 0, 0, 0, 0)
+# In multiply-adds: about half a second of an x86 core, beside which starting a thread costs nothing.
+_LONG_WORK = 20_000_000_000
 _pointer_to = ffi.from_buffer
 
 
@@ -62,12 +65,15 @@ class Tape:
 
     __slots__ = (
         "_failures",
+        "_is_long",
         "_owned",
         "_plan",
         "arena_size",
         "constants",
         "groups",
         "outputs",
+        "own_bytes",
+        "run_bytes",
         "scratch_size",
         "words",
     )
@@ -83,7 +89,7 @@ class Tape:
     ) -> None:
         steps = [step for group in groups for step in group]
         self.constants = builder.store.arrays.copy()
-        pointers = builder.store.pointers.copy()
+        pointers = builder.store.pointers[: len(self.constants)]
         for buffer, constant in builder.constants:
             buffer.position = len(pointers)
             self.constants.append(constant)
@@ -92,6 +98,12 @@ class Tape:
         self.arena_size = arena_size
         self.scratch_size = scratch_size
         self.outputs = [(tensor.name, tensor.shape, tensor.dtype, tensor.lod) for tensor in outputs]
+        output_bytes = sum([prod(tensor.shape) * tensor.dtype.itemsize for tensor in outputs])
+        self.run_bytes = arena_size + scratch_size * builder.threads + output_bytes
+        """What a run of it needs."""
+        self.own_bytes = 8 * len(self.words) + sum([constant.nbytes for _, constant in builder.constants])
+        """What keeping it costs."""
+        self._is_long = sum([step.work or step.multiply_adds for step in steps]) >= _LONG_WORK
         self.groups = groups if keep_steps else []
         """The steps, for reports. Cached tapes do without them, to stay small."""
         self._failures = {index: (step.op, step.failure) for index, step in enumerate(steps) if step.failure}
@@ -108,7 +120,14 @@ class Tape:
         if self.arena_size > context.arena_size or self.scratch_size > context.scratch_size or context.is_large:
             context.reserve(self.arena_size, self.scratch_size)
         results = [np.empty(shape, dtype) for _, shape, dtype, _ in self.outputs]
-        if status := lib.lite_run(self._plan, context.c, list(map(_pointer_to, inputs + results))):
+        externals = list(map(_pointer_to, inputs + results))
+        if self._is_long:
+            from .long_calls import run_interruptibly
+
+            status = run_interruptibly(self._plan, context, externals, owner=self)
+        else:
+            status = lib.lite_run(self._plan, context.c, externals)
+        if status:
             op, failure = self._failures[status - 1]
             raise InputError(f"{op}: {failure}")
         return results

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from lite.core import Op, OpDesc, Scope, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Op, OpDesc, Scope, Tensor, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..epilogue import NO_ACTIVATION_WORDS
@@ -69,7 +69,7 @@ class Einsum(Op):
         numbers = {label: number for number, label in enumerate(self.sizes)}
         *given, wanted = ([numbers[label] for label in labels] for labels in (*self.labels, self.result_labels))
         arguments = [part for operand, axes in zip(self.operands, given) for part in (operand.array, axes)]
-        self.out.store(np.array(np.einsum(*arguments, wanted, optimize=len(given) > 1)))
+        self.out.store(np.array(blas.einsum(*arguments, wanted, optimize=len(given) > 1)))
 
 
 def _as_stack(op: Einsum, tape: TapeBuilder, index: int, *groups: Labels) -> View:

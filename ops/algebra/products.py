@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lite.core import Op, dtypes, fields, native_kernel, register
+from lite.core import Op, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..elementwise.native import emit_elementwise
@@ -48,7 +48,7 @@ class AddProduct(Op):
         self.out.describe(shape, self.x.dtype, self.addend.lod)
 
     def reference(self) -> None:
-        self.out.store(self.alpha * (self.x.array @ self.y.array) + self.beta * self.addend.array)
+        self.out.store(self.alpha * blas.matmul(self.x.array, self.y.array) + self.beta * self.addend.array)
 
 
 @native_kernel("gemm", AddProduct)
@@ -138,6 +138,6 @@ class Inverse(Op):
 
     def reference(self) -> None:
         try:
-            self.out.store(np.linalg.inv(self.x.array))
+            self.out.store(blas.inverse(self.x.array))
         except np.linalg.LinAlgError:
             raise self.data_error(f"{self.label(self.x)} holds a singular matrix") from None

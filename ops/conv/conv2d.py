@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lite.core import Array, OpDesc, Scope, dtypes, fields, native_kernel, register
+from lite.core import Array, OpDesc, Scope, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..elementwise.native import emit_elementwise
@@ -140,7 +140,7 @@ class Conv2d(Filtering):
         for tap in np.ndindex(*kernel):
             pixels = x[self.window(tap, sizes)].reshape(batch, self.groups, channels, prod(sizes))
             factors = np.ascontiguousarray(weights[(..., *tap)])
-            result += factors * pixels if channels == 1 else factors @ pixels
+            result += factors * pixels if channels == 1 else blas.matmul(factors, pixels)
         self.store_result(self.array_to_format(result.reshape(batch, filters, *sizes)), self.output_gate)
 
     def _filter_measures(self) -> dict[str, float]:

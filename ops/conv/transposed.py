@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lite.core import Array, fields, native_kernel, register
+from lite.core import Array, blas, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..gemm import blocking, pack_matrices
@@ -61,7 +61,7 @@ class Conv2dTranspose(Convolution):
         uncropped = np.zeros((batch, filters, *(size + sum(pad) for size, pad in zip(out_sizes, self.pads))), x.dtype)
         for tap in np.ndindex(*kernel):
             factors = np.ascontiguousarray(weights[(..., *tap)].swapaxes(1, 2))
-            uncropped[self.window(tap, sizes)] += (factors @ pixels).reshape(batch, filters, *sizes)
+            uncropped[self.window(tap, sizes)] += blas.matmul(factors, pixels).reshape(batch, filters, *sizes)
         crop = (slice(None), slice(None), *(slice(pad[0], pad[0] + size) for pad, size in zip(self.pads, out_sizes)))
         self.store_result(self.array_to_format(uncropped[crop]))
 

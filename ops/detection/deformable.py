@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from lite.core import Array, fields, native_kernel, register
+from lite.core import Array, blas, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 from lite.planner.builder import WORK_PER_ELEMENT
 
@@ -54,7 +54,9 @@ class DeformableConv(Filtering):
     def reference(self) -> None:
         weights = self.weights.array.reshape(self.groups, -1, prod(self.weights.shape[1:]))
         shape = (self.groups, weights.shape[2], -1)
-        self.store_result(np.array([weights @ self.sampled(image).reshape(shape) for image in range(self.x.shape[0])]))
+        self.store_result(
+            np.array([blas.matmul(weights, self.sampled(image).reshape(shape)) for image in range(self.x.shape[0])])
+        )
 
 
 def _as_matrices(image: View, groups: int, group: int) -> View:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lite.core import Array, Op, dtypes, fields, native_kernel, register
+from lite.core import Array, Op, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 from lite.planner.builder import WORK_PER_ELEMENT
 from lite.planner.steps import real_word
@@ -80,7 +80,9 @@ class RoiAlign(Op):
             down = self.shares(roi[1::2], self.pooled_height, x.shape[2])
             across = self.shares(roi[::2], self.pooled_width, x.shape[3])
             rows, columns = np.flatnonzero(down.any(axis=0)), np.flatnonzero(across.any(axis=0))
-            pooled[...] = down[:, rows] @ x[image][:, rows[:, None], columns] @ across[:, columns].T
+            pooled[...] = blas.matmul(
+                blas.matmul(down[:, rows], x[image][:, rows[:, None], columns]), across[:, columns].T
+            )
         self.out.store(result)
 
 

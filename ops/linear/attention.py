@@ -2,7 +2,7 @@
 
 from math import prod
 
-from lite.core import Op, dtypes, fields, native_kernel, register
+from lite.core import Op, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, real_word
 
 from ..epilogue import broadcast_shapes
@@ -44,8 +44,10 @@ class Attention(Op):
 
     def reference(self) -> None:
         key = self.key.array
-        scores = self.query.array @ (key if self.keys_are_columns else key.swapaxes(-1, -2)) * self.scale
-        self.out.store(softmax(scores if self.mask is None else scores + self.mask.array, -1) @ self.value.array)
+        scores = blas.matmul(self.query.array, key if self.keys_are_columns else key.swapaxes(-1, -2)) * self.scale
+        self.out.store(
+            blas.matmul(softmax(scores if self.mask is None else scores + self.mask.array, -1), self.value.array)
+        )
 
 
 @native_kernel("fused", Attention)

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from lite.core import Array, Shape, dtypes, fields, native_kernel, register
+from lite.core import Array, Shape, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..elementwise.native import emit_elementwise
@@ -91,7 +91,7 @@ class Matmul(Product):
         x, y = self.x.array, self.weights.array
         x = x.swapaxes(-1, -2) if self.transposes_x and x.ndim > 1 else x
         y = y.swapaxes(-1, -2) if self.transposes_weights and y.ndim > 1 else y
-        self.store_result(np.asarray(x @ y if self.alpha == 1 else x @ y * self.alpha))
+        self.store_result(np.asarray(blas.matmul(x, y) * (1 if self.alpha == 1 else self.alpha)))
 
     def native_refusal(self) -> str | None:
         has_ending = self.bias is not None or self.residual is not None
@@ -160,7 +160,7 @@ class Mul(Product):
     def reference(self) -> None:
         rows = self.x.array.reshape(prod(self.x.shape[: self.x_row_axes]), self.depth)
         self.store_result(
-            rows @ self.weights.array.reshape(self.depth, prod(self.weights.shape[self.weight_row_axes :]))
+            blas.matmul(rows, self.weights.array.reshape(self.depth, prod(self.weights.shape[self.weight_row_axes :])))
         )
 
     def native_refusal(self) -> str | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lite.core import Array, Op, Tensor, dtypes
+from lite.core import Array, Op, Tensor, blas, dtypes
 from lite.planner import TapeBuilder, View
 
 from ..epilogue import sigmoid
@@ -42,12 +42,12 @@ class Cell(NamedTuple):
 
     def gru_gates(self, x: Array, hidden: Array, weights: Array, bias: Array) -> tuple[Array, Array, Array]:
         """The update gate, the reset gate and the candidate."""
-        product = hidden @ weights + bias
+        product = blas.matmul(hidden, weights) + bias
         update, reset = (FUNCTIONS[self.gate_function](self.block(x + product, letter)) for letter in "uf")
         if self.kind == "gru":
             recalled = reset * self.block(product, "c")
         else:
-            recalled = (reset * hidden) @ self.block(weights, "c") + self.block(bias, "c")
+            recalled = blas.matmul(reset * hidden, self.block(weights, "c")) + self.block(bias, "c")
         return update, reset, FUNCTIONS[self.candidate_function](self.block(x, "c") + recalled)
 
     def blend(self, update: Array, hidden: Array, candidate: Array) -> Array:
@@ -112,9 +112,9 @@ class Scan(NamedTuple):
             rows = starts[live] + self.batch.step_stride * (lengths[live] - 1 - step if self.is_reverse else step)
             hidden, memory = state[:, live]
             if cell.kind == "simple":
-                hidden = FUNCTIONS[cell.candidate_function](x[rows] + hidden @ weights + bias)
+                hidden = FUNCTIONS[cell.candidate_function](x[rows] + blas.matmul(hidden, weights) + bias)
             elif cell.kind == "lstm":
-                hidden, memory = cell.lstm(x[rows] + hidden @ weights + bias, memory, peepholes)
+                hidden, memory = cell.lstm(x[rows] + blas.matmul(hidden, weights) + bias, memory, peepholes)
             else:
                 update, _, candidate = cell.gru_gates(x[rows], hidden, weights, bias)
                 hidden = cell.blend(update, hidden, candidate)

@@ -1,6 +1,6 @@
 """Recurrent layers over the sequences of a LoD."""
 
-from lite.core import Op, Tensor, fields, native_kernel, register
+from lite.core import Op, Tensor, blas, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..epilogue import NO_ACTIVATION_WORDS
@@ -137,7 +137,9 @@ class SearchGrnn(Op):
         self.out.describe((self.x.shape[0], self.size), self.x.dtype, self.x.lod[:1])
 
     def reference(self) -> None:
-        by_row, _ = self.scan.compute(self, self.x.array @ self.input_weights.array.reshape(-1, self.features).T)
+        by_row, _ = self.scan.compute(
+            self, blas.matmul(self.x.array, self.input_weights.array.reshape(-1, self.features).T)
+        )
         self.out.store(by_row[0])
 
 

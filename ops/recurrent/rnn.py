@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lite.core import Op, Tensor, fields, native_kernel, register
+from lite.core import Op, Tensor, blas, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..epilogue import NO_ACTIVATION_WORDS
@@ -87,7 +87,7 @@ class Rnn(Op):
             for index in range(layer * self.directions, (layer + 1) * self.directions):
                 weights, _, input_bias, bias = (tensor.array for tensor in self.parameters_of(index))
                 first = self.first_states[0].array[index], self.first_states[-1].array[index]
-                by_row, last = self.scan(index).compute(self, x @ weights.T + input_bias, bias, first)
+                by_row, last = self.scan(index).compute(self, blas.matmul(x, weights.T) + input_bias, bias, first)
                 halves.append(by_row[0])
                 lasts.append(last)
             x = np.hstack(halves)

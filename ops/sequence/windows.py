@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lite.core import Array, Op, dtypes, fields, native_kernel, register
+from lite.core import Array, Op, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..epilogue import NO_ACTIVATION_WORDS
@@ -58,7 +58,7 @@ class SequenceConv(Op):
 
     def reference(self) -> None:
         windows = take_rows([tensor.array for tensor in self.sources], self.window_rows())
-        self.out.store(windows.reshape(self.x.shape[0], self.weights.shape[0]) @ self.weights.array)
+        self.out.store(blas.matmul(windows.reshape(self.x.shape[0], self.weights.shape[0]), self.weights.array))
 
 
 @native_kernel("gemm", SequenceConv)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Array, Op, Tensor, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 from lite.planner.builder import WORK_PER_ELEMENT
 
@@ -62,10 +62,11 @@ class MatchMatrixTensor(Op):
             self.projected.describe((self.x.shape[0] * self.channels * self.y.shape[1], 1), self.x.dtype)
 
     def reference(self) -> None:
-        projected, y = np.tensordot(self.x.array, self.weights.array, 1), self.y.array
+        projected, y = blas.tensordot(self.x.array, self.weights.array, 1), self.y.array
         pairs = zip(pairwise(self.x.lod[0]), pairwise(self.y.lod[0]))
         _store_blocks(
-            self.out, [projected[slice(*rows)].swapaxes(0, 1) @ y[slice(*columns)].T for rows, columns in pairs]
+            self.out,
+            [blas.matmul(projected[slice(*rows)].swapaxes(0, 1), y[slice(*columns)].T) for rows, columns in pairs],
         )
         if self.projected is not None:
             self.projected.store(projected.reshape(-1, 1))
@@ -137,7 +138,9 @@ class VarConv2d(OnPlanes):
         window, strides = (self.window_height, self.window_width), (self.row_stride, self.column_stride)
         margins = [(0, 0), *((size // 2, (size - 1) // 2) for size in window)]
         padded = (np.pad(image, margins) for image in self.images(self.in_channels) if image.size)
-        _store_blocks(self.out, [self.weights.array @ patches(image, window, strides).T for image in padded])
+        _store_blocks(
+            self.out, [blas.matmul(self.weights.array, patches(image, window, strides).T) for image in padded]
+        )
 
 
 @native_kernel("gemm", VarConv2d)

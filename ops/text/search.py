@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Array, Op, Tensor, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..elementwise.native import emit_elementwise
@@ -54,7 +54,7 @@ class SearchLinear(Op):
         self.expect_dtype(self.used_bias(), self.x.dtype)
 
     def reference(self) -> None:
-        result, bias = self.x.array @ self.weights.array.T, self.used_bias()
+        result, bias = blas.matmul(self.x.array, self.weights.array.T), self.used_bias()
         self.out.store(result if bias is None else result + bias.array)
 
 
@@ -173,7 +173,9 @@ class SearchAlignedMatMul(Op):
 
     def reference(self) -> None:
         x, y = (tensor.array.reshape(shape) for tensor, shape in zip(self.inputs, self.stacks))
-        product = (x.swapaxes(1, 2) if self.transposes_x else x) @ (y.swapaxes(1, 2) if self.transposes_y else y)
+        product = blas.matmul(
+            x.swapaxes(1, 2) if self.transposes_x else x, y.swapaxes(1, 2) if self.transposes_y else y
+        )
         self.out.store((product * self.alpha).reshape(self.out.shape))
 
 

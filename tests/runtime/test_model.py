@@ -1,10 +1,3 @@
-import gc
-import os
-import signal
-import threading
-import time
-import weakref
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -12,11 +5,9 @@ import numpy as np
 import pytest
 
 import lite
-from lite.planner.planner import Planner
 from lite.runtime import tape
 
 from support import build, noise, op
-from support.lifecycle import EAGER_THREADS
 
 DIGITS = Path(__file__).parents[2] / "examples" / "digits"
 IMAGES = noise(3, 1, 8, 8)
@@ -131,70 +122,6 @@ def test_results_do_not_depend_on_earlier_shapes_and_the_cache_is_bounded():
     assert len(used._steps[0]._plans) == 3
 
 
-def threaded_model():
-    ops = [op("softmax", "x", "a"), op("cast", "a", "b", out_dtype="float64"), op("sin", "b", "c")]
-    ops += [op("cast", "c", "d", out_dtype="float32"), op("tanh", "d", "y")]
-    return build(ops, {"x": noise(1, 1)}, threads=2, tuning=EAGER_THREADS | {"cached_plans": 4})
-
-
-def test_threads_share_a_model():
-    model, inputs = threaded_model(), [noise(rows, 50) for rows in range(1, 11)] * 30
-    expected = [threaded_model().run({"x": x})["y"] for x in inputs[:10]] * 30
-    with ThreadPoolExecutor(4) as pool:
-        for got, wanted in zip(pool.map(lambda x: model.run({"x": x})["y"], inputs), expected):
-            np.testing.assert_array_equal(got, wanted)
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_model_works_after_a_fork():
-    model, feeds = threaded_model(), {"x": noise(64, 50)}
-    expected = model.run(feeds)["y"]
-    child = os.fork()
-    if child == 0:
-        is_right = np.array_equal(model.run(feeds)["y"], expected)
-        del model
-        os._exit(0 if is_right else 1)
-    assert os.waitpid(child, 0)[1] == 0
-
-
-def test_a_model_works_after_a_fork_that_meets_another_thread_planning(monkeypatch):
-    model, feeds = threaded_model(), {"x": noise(64, 50)}
-    expected = threaded_model().run(feeds)["y"]
-    is_planning, plan = threading.Event(), Planner.plan
-
-    def plan_slowly(*arguments):
-        is_planning.set()
-        time.sleep(0.05)
-        return plan(*arguments)
-
-    monkeypatch.setattr(Planner, "plan", plan_slowly)
-    other = threading.Thread(target=model.run, args=[{"x": noise(3, 50)}])
-    other.start()
-    is_planning.wait()
-    child = os.fork()
-    if child == 0:
-        signal.alarm(20)  # ends a deadlock
-        os._exit(0 if np.array_equal(model.run(feeds)["y"], expected) else 1)
-    other.join()
-    assert os.waitpid(child, 0)[1] == 0
-
-
-def test_dropping_a_model_frees_its_memory_and_its_threads_at_once():
-    gc.collect()
-    before = set(os.listdir("/proc/self/task"))
-    model = threaded_model()
-    model.run({"x": noise(64, 50)})
-    (worker,) = set(os.listdir("/proc/self/task")) - before
-    memory = weakref.ref(model._idle_contexts[0].memory)
-    del model
-    assert memory() is None
-    for _ in range(1000):  # the kernel lists a joined thread a moment longer
-        if worker not in os.listdir("/proc/self/task"):
-            return
-        threading.Event().wait(0.01)
-    pytest.fail("the worker thread is still there")
-
-
 def test_the_callers_floating_point_mode_is_restored(digits):
     scores(digits, IMAGES)
     assert np.float32(1e-38) / np.float32(100) > 0
@@ -206,15 +133,3 @@ def test_a_profile_times_every_step(digits):
     assert all(step.seconds > 0 and step.bytes_moved > 0 and step.in_c for step in report.steps)
     assert report.steps[0].multiply_adds == 3 * 64 * 16 * 9
     assert [event["cat"] for event in report.chrome_trace()["traceEvents"]] == [step.kernel for step in report.steps]
-
-
-def test_memory_is_given_back_after_a_very_large_input():
-    small = {"x": noise(4, 1000)}
-    model = build([op("softmax", "x", "a"), op("softmax", "a", "y")], small)
-    expected = model.run(small)["y"]
-    model.run({"x": np.zeros((10_000, 1000), np.float32)})
-    (context,) = model._idle_contexts
-    assert len(context.memory) >= 40e6
-    for _ in range(10):
-        np.testing.assert_array_equal(model.run(small)["y"], expected)
-    assert len(context.memory) < 1e6

@@ -62,7 +62,7 @@ int main(int count, char **words) {
         for (int i = 0; i < total; i++) data[i] = receive_block(&blocks[i], page);
 
         lite_plan plan = {kernels, data[TAPE], data + FIRST_CONSTANT};
-        lite_context context = {data[ARENA], data[SCRATCH], request.scratch_stride, pools[request.threads], NULL};
+        lite_context context = {data[ARENA], data[SCRATCH], request.scratch_stride, pools[request.threads], NULL, 0};
         int64_t status = lite_run(&plan, &context, data + FIRST_CONSTANT + request.constants);
         for (int i = 0; i < total; i++)
             if (blocks[i].role != INPUT && is_damaged(data[i])) status = DAMAGED;
