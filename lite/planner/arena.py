@@ -64,9 +64,8 @@ def place_buffers(groups: list[list[Step]]) -> int:
     for time, buffers in enumerate(used):
         for buffer in buffers:
             if buffer.first < 0:
-                buffer.first, buffer.size = time, aligned(buffer.size)
-                buffer.position = gaps.take(buffer.size)
+                buffer.first, buffer.position = time, gaps.take(aligned(buffer.size))
         for buffer in buffers:
             if buffer.last == time:
-                gaps.give_back(buffer.position, buffer.size)
+                gaps.give_back(buffer.position, aligned(buffer.size))
     return gaps.size

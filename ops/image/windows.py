@@ -86,7 +86,7 @@ class Unfold(Op):
 
     def reference(self) -> None:
         padded = np.pad(self.x.array, np.array([(0, 0), (0, 0), *self.pads]))
-        windows = sliding_window_view(padded, (1, 1, *self.extents))[:, :, :, :, 0, 0]
+        windows = sliding_window_view(padded, self.extents, (2, 3))
         steps = (slice(None, None, step) for step in (1, 1, *self.strides, *self.dilations))
         self.out.store(windows[tuple(steps)].transpose(0, 1, 4, 5, 2, 3).copy().reshape(self.out.shape))
 

@@ -2,11 +2,13 @@
 
 A read or write past the end of a buffer then kills the test run, and a write before its start changes a canary.
 Buffers start out as NaN, so a read of something that was never written shows in the result.
+Under AddressSanitizer each buffer is an allocation of its exact size instead, so the bytes on both sides are poisoned.
 """
 
 import contextlib
 import ctypes
 import mmap
+import weakref
 from array import array
 from unittest import mock
 
@@ -24,16 +26,30 @@ _POISON = 0xFF
 _CANARY_BYTES = 256
 _PROT_NONE = 0
 _libc = ctypes.CDLL(None)
+_IS_SANITISED = hasattr(_libc, "__asan_init")
+
+
+def _before_a_guard_page(size):
+    """A canary, and the bytes that follow it."""
+    length = -(-(size + _CANARY_BYTES) // mmap.PAGESIZE) * mmap.PAGESIZE
+    whole = np.frombuffer(mmap.mmap(-1, length + mmap.PAGESIZE), np.uint8)
+    end = ctypes.c_void_p(whole.ctypes.data + length)
+    assert _libc.mprotect(end, ctypes.c_size_t(mmap.PAGESIZE), _PROT_NONE) == 0
+    return whole[: length - size], whole[length - size : length]
+
+
+def _between_red_zones(size):
+    address = ctypes.c_void_p()
+    assert _libc.posix_memalign(ctypes.byref(address), ctypes.c_size_t(64), ctypes.c_size_t(size)) == 0
+    block = (ctypes.c_uint8 * size).from_address(address.value)
+    weakref.finalize(block, _libc.free, address)
+    return np.empty(0, np.uint8), np.frombuffer(block, np.uint8)
 
 
 class Guarded:
     def __init__(self, size, content=None):
-        length = -(-(size + _CANARY_BYTES) // mmap.PAGESIZE) * mmap.PAGESIZE
-        whole = np.frombuffer(mmap.mmap(-1, length + mmap.PAGESIZE), np.uint8)
-        end = ctypes.c_void_p(whole.ctypes.data + length)
-        assert _libc.mprotect(end, ctypes.c_size_t(mmap.PAGESIZE), _PROT_NONE) == 0
-        whole[:length] = _POISON
-        self.canary, self.data = whole[: length - size], whole[length - size : length]
+        self.canary, self.data = (_between_red_zones if _IS_SANITISED else _before_a_guard_page)(size)
+        self.canary[:] = self.data[:] = _POISON
         self.original = None if content is None else content.reshape(-1).view(np.uint8)
         if content is not None:
             self.data[:] = self.original
@@ -75,6 +91,21 @@ def _play(tape, inputs, context):
     return results
 
 
+def _make_dirty(tape, context):
+    context.reserve(tape.arena_size, tape.scratch_size)
+    context.memory[: tape.arena_size + context.scratch_size * context.threads] = _POISON
+
+
+def dirty_arenas():
+    """Inside this, each tape starts with its arena and scratch full of NaN."""
+
+    def play_dirty(tape, inputs, context, play=Tape.play):
+        _make_dirty(tape, context)
+        return play(tape, inputs, context)
+
+    return mock.patch.object(Tape, "play", play_dirty)
+
+
 @contextlib.contextmanager
 def guarded_tapes():
     """Models planned and run inside this play each tape twice, under guards and as usual, and must agree."""
@@ -83,8 +114,7 @@ def guarded_tapes():
     def play_both_ways(tape, inputs, context):
         if player := foreign_player(tape):  # once is enough: the arena's layout is the same on any machine
             return player.play(tape, inputs, context.threads, *_without_arena(tape, len(inputs) + len(tape.outputs)))
-        context.reserve(tape.arena_size, tape.scratch_size)
-        context.memory[: tape.arena_size + context.scratch_size * context.threads] = _POISON
+        _make_dirty(tape, context)
         results = play(tape, inputs, context)
         for usual, guarded in zip(results, _play(tape, inputs, context)):
             assert usual.tobytes() == guarded.tobytes(), "the result depends on where buffers lie"

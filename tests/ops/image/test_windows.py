@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support import check_op, noise, refusal
+from support import check_op, noise, refusal, run_op
 
 F = np.float32
 X = F([[[[1, 9, 3], [9, 5, 6], [7, 8, 8]]]])
@@ -53,3 +53,7 @@ def test_refusals():
     assert "multiple of 2" in refusal("maxout", {"X": X}, {"groups": 2})
     assert "must be odd" in refusal("lrn", {"X": X}, {"n": 4})
     assert "fractional" in refusal("max_pool2d_with_index", {"X": X}, {"ksize": [1, 1], "fractional": True})
+
+
+def test_unfold_takes_an_empty_batch():
+    assert run_op("unfold", {"X": noise(0, 2, 3, 4)}, {"kernel_sizes": [2, 2]}, "Y").shape == (0, 8, 6)

@@ -1,75 +1,13 @@
-"""Seeded random models that mix the patterns which rewrites look for with look-alikes, layouts and shared tensors."""
-
-import contextlib
-import functools
+"""Blocks that mix the patterns which rewrites look for with look-alikes, layouts and shared tensors."""
 
 import numpy as np
 
-from lite import ShapeError
-from lite.core import Scope, create_op
-
-from .models import build, op, outputs_of
+from .graph import CHANNELS, Graph
 
 ACTIVATIONS = ["relu", "relu", "relu", "relu6", "hard_swish", "hard_sigmoid", "sigmoid", "swish", "tanh", "leaky_relu"]
-CHANNELS = [1, 2, 3, 4, 8, 12, 16, 17, 24, 32, 40, 64]
 
 
-class RandomGraph:
-    """Grows an image model one block at a time. Each block reads the latest tensor or, sometimes, an earlier one."""
-
-    def __init__(self, seed):
-        self.random = np.random.default_rng(seed)
-        self.ops, self.weights = [], {}
-        self.shape = (self.pick(1, 1, 2, 3), self.pick(*CHANNELS), *self.random.integers(1, 30, 2).tolist())
-        self.feeds = {"x": self.noise(*self.shape)}
-        self.images = {"x": self.shape}
-        for _ in range(self.random.integers(1, 12)):
-            names = list(self.images)
-            x = names[-1] if self.chance(0.8) else self.pick(*names)
-            block = self.pick(
-                *[getattr(self, name) for name in sorted(dir(self)) if name.startswith("add_")], self.add_conv
-            )
-            before = len(self.ops)
-            y = block(x, *self.images[x])
-            shape = y and self.shape_of(y)
-            if shape and len(shape) == 4 and 0 < np.prod(shape) < 200_000:
-                self.images[y] = shape
-            else:
-                del self.ops[before:]
-        names = list(self.images)
-        self.fetch = list(dict.fromkeys([names[-1], *(name for name in names if self.chance(0.1))]))
-
-    def pick(self, *choices):
-        return choices[self.random.integers(len(choices))]
-
-    def chance(self, probability):
-        return self.random.random() < probability
-
-    def noise(self, *shape):
-        return self.random.standard_normal(shape).astype(np.float32)
-
-    def weight(self, array):
-        self.weights[f"w{len(self.weights)}"] = np.asarray(array, np.float32)
-        return f"w{len(self.weights) - 1}"
-
-    def emit(self, op_type, inputs, slot="Out", **attrs):
-        self.ops.append(op(op_type, inputs, {slot: f"t{len(self.ops)}"}, **attrs))
-        return f"t{len(self.ops) - 1}"
-
-    def shape_of(self, name):
-        scope = Scope()
-        for key, value in (self.feeds | self.weights).items():
-            scope.set(key, value)
-        try:
-            for desc in self.ops:
-                instance = create_op(desc.type)
-                instance.attach_impl(desc, scope)
-                instance.check_shape()
-                instance.infer_shape()
-        except ShapeError:
-            return None
-        return scope.find(name).shape
-
+class Patterns(Graph):
     def conv(self, x, channels, filters, size=1, groups=1, op_type="conv2d", **attrs):
         shape = (filters, channels // groups) if op_type == "conv2d" else (channels, filters // groups)
         weights = self.weight(self.noise(*shape, size, size) / np.sqrt(channels // groups * size * size))
@@ -188,38 +126,38 @@ class RandomGraph:
             scores = self.emit("elementwise_add", {"X": scores, "Y": self.weight(self.noise(height))})
         return self.emit("matmul_v2", {"X": self.emit("softmax", scores, axis=self.pick(-1, -1, 2)), "Y": x})
 
+    def add_uneven_conv(self, x, batch, channels, height, width):
+        size, groups = (self.pick(1, 2, 3, 7), self.pick(1, 3, 4, 5)), self.pick(1, 1, channels)
+        filters = self.pick(1, 2, 3) * groups if groups > 1 else self.pick(*CHANNELS)
+        attrs = {"strides": self.several(2, 1, 1, 2, 3), "dilations": self.several(2, 1, 1, 2), "groups": groups}
+        op_type, shape = self.pick(
+            *[("conv2d", (filters, channels // groups))] * 3, ("conv2d_transpose", (channels, filters // groups))
+        )
+        attrs |= self.pick({"paddings": self.several(4, 0, 1, 2, 3)}, {"padding_algorithm": "SAME"})
+        weights = self.weight(self.noise(*shape, *size) / np.sqrt(channels // groups * np.prod(size)))
+        if is_nhwc := self.chance(0.3):
+            x, attrs["data_format"] = self.emit("transpose2", x, axis=[0, 2, 3, 1]), "NHWC"
+        y = self.emit(op_type, {"Input": x, "Filter": weights}, "Output", **attrs)
+        return self.ending(self.emit("transpose2", y, axis=[0, 3, 1, 2]) if is_nhwc else y, filters)
 
-def random_tuning(random):
-    """Thresholds so low that small tensors are chained, blocked and split as large ones are."""
-    choices = {
-        "parallel_min_work": [1, 50_000],
-        "parallel_mean_work": [1],
-        "chain_min_bytes": [1, 1, 2**40],
-        "band_pixels": [1, 48],
-        "patch_bytes": [1, 32768],
-        "gemm_depth_block": [16, 1024],
-        "winograd_bytes": [1, 200_000],
-    }
-    return {key: int(random.choice(values)) for key, values in choices.items()}
+    def add_bottleneck(self, x, batch, channels, height, width):
+        wide, size = self.pick(32, 56, 64, 72), self.pick(3, 5)
+        y = self.emit("relu", self.conv(x, channels, wide))
+        y = self.emit("relu", self.conv(y, wide, wide, size, wide, paddings=size // 2, strides=self.pick(1, 2)))
+        return self.ending(self.conv(y, wide, filters := self.pick(channels, 56, 65)), filters)
 
+    def add_spelled_activation(self, x, *shape):
+        function, slope, offset, scale, shift = self.pick(
+            ("sigmoid", 1.7, 0, 1, 0), ("relu6", 1, 3, 1 / 6, 0), ("erf", 0.5**0.5, 0, 0.5, 0.5), ("erf", 1, 0, 1, 1)
+        )
+        gate = self.emit(function, self.emit("scale", x, scale=slope, bias=offset))
+        pair = [x, self.emit("scale", gate, scale=scale, bias=shift)][:: self.pick(1, -1)]
+        return self.emit("elementwise_mul", dict(zip("XY", pair)))
 
-def check_random_graph(seed, targets, guarded=True):
-    """Optimised native runs must agree with the unoptimised reference, for two input shapes."""
-    graph = RandomGraph(seed)
-    model_of = functools.partial(build, graph.ops, graph.feeds, graph.weights, graph.fetch)
-    reference = model_of(target="reference", optimize=False)
-    runs = [(graph.feeds, reference.run(graph.feeds))]
-    batch, channels, height, width = graph.shape
-    other = {"x": graph.noise(batch % 2 + 1, channels, height + graph.pick(0, 3, 8), width)}
-    with contextlib.suppress(ShapeError):  # some graphs fit only their first shape
-        runs.append((other, reference.run(other)))
-    for target in targets:
-        model = model_of(target=target, threads=graph.pick(1, 2, 3), tuning=random_tuning(graph.random))
-        for feeds, expected in runs:
-            got = outputs_of(model, feeds) if guarded else model.run(feeds)
-            for name, wanted in expected.items():
-                assert got[name].shape == wanted.shape, f"seed {seed} on {target}: {name}"
-                error = np.linalg.norm(got[name] - wanted) / max(
-                    np.linalg.norm(wanted), 0.05 * np.sqrt(wanted.size or 1)
-                )
-                assert error < 1e-4, f"seed {seed} on {target}: {name} is off by {error:.2g}"
+    def add_spelled_layer_norm(self, x, *shape):
+        along = {"dim": [self.pick(3, 3, -1, 1)], "keep_dim": True}
+        centred = self.emit("elementwise_sub", {"X": x, "Y": self.emit("reduce_mean", x, **along)})
+        variance = self.emit("reduce_mean", self.emit("square", centred), **along)
+        return self.emit(
+            "elementwise_div", {"X": centred, "Y": self.emit("sqrt", self.emit("scale", variance, bias=0.1))}
+        )
