@@ -4,7 +4,6 @@ Usage: build_untuned.py CACHE [CASE...]   (run by `untuned.py --build`, under pa
 """
 
 import json
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -144,7 +143,7 @@ def recorded(case):
     """A float model that tools/record_case.py recorded, on its own input. None for one that no peer can time here."""
     description = json.loads((case / "case.json").read_text())
     graph = next(iter([*case.glob("*.pdmodel"), *case.glob("__model__")]), None)
-    if graph is None or re.search(rb"fake_\w*quantize|quantize_linear", graph.read_bytes()):
+    if graph is None or any("quantize" in op_type for op_type in description.get("op_types", ())):
         return None
 
     def write(folder):

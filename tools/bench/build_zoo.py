@@ -69,7 +69,7 @@ class TextEncoder(paddle.nn.Layer):
 
 def export(net, x, folder):
     net.eval()
-    spec = paddle.static.InputSpec((None if len(x) > 1 else 1, *x.shape[1:]), str(x.dtype), "x")
+    spec = paddle.static.InputSpec([None if len(x) > 1 else 1, *x.shape[1:]], str(x.dtype), "x")
     paddle.jit.save(net, str(folder / "model"), input_spec=[spec])
     return x
 
@@ -159,6 +159,8 @@ def convert(cache, folder, x):
         "--opset_version",
         "17",
     )
+    if not (folder / "model.onnx").exists():
+        return
     # The extension is called directly because the mnnconvert wrapper uploads usage logs.
     call(
         cache / "peers/bin/python",
