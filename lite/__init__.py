@@ -13,6 +13,7 @@ from .core import (
 from .core.limits import set_limits
 from .runtime.model import Model, load, optimize
 
+__version__ = "0.1.0"
 __all__ = [
     "ConfigError",
     "InputError",

@@ -2,6 +2,8 @@
 
 import argparse
 import os
+from collections.abc import Callable
+from typing import BinaryIO
 
 import numpy as np
 
@@ -13,18 +15,24 @@ from ..formats.paths import DiskFile
 from ..runtime.model import Model
 from ..runtime.samples import sample_inputs
 from .options import add_shape_option, named, named_integers, once_each
+from .pictures import PICTURE_OPTIONS, add_picture_options, read_picture
+
+
+def _named_file(text: str) -> tuple[str, str]:
+    """The name is empty if none is given."""
+    return ("", text) if "=" not in text or os.path.isfile(text) else named(text)
 
 
 def add_input_options(parser: argparse.ArgumentParser, may_be_made_up: bool) -> None:
     parser.add_argument(
         "--input",
         "-i",
-        type=named,
+        type=_named_file,
         action="extend",
         nargs="+",
         default=[],
-        metavar="NAME=FILE",
-        help="an input: a .npy array, or a .npz with `data` and `lod0`, `lod1`, ... or with `rows`, `height`, `value`",
+        metavar="[NAME=]FILE",
+        help="an input: a picture, a .npy array, or a .npz with `data`, `lod0`, ... or with `rows`, `height`, `value`",
     )
     parser.add_argument(
         "--lod",
@@ -36,6 +44,7 @@ def add_input_options(parser: argparse.ArgumentParser, may_be_made_up: bool) -> 
     )
     if may_be_made_up:
         add_shape_option(parser, "the shape of an input that has no file; by default, what the model declares")
+    add_picture_options(parser)
 
 
 def _from_archive(path: str, arrays: dict[str, Array]) -> Value:
@@ -49,12 +58,16 @@ def _from_archive(path: str, arrays: dict[str, Array]) -> Value:
     raise InputError(f"{path} holds {sorted(arrays)}; expected data with lod0, lod1, ... or rows, height and value")
 
 
-def read_value(path: str) -> Value:
+def read_value(path: str, read_other: Callable[[BinaryIO], Array] | None = None) -> Value:
+    """`read_other` is given a file that is neither a .npy nor a .npz."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            if file.read(2) == b"PK":
+            head = file.read(len(np.lib.format.MAGIC_PREFIX))
+            if head.startswith(b"PK"):
                 return _from_archive(path, read_arrays(DiskFile(file.name)))
             file.seek(0)
+            if read_other and head != np.lib.format.MAGIC_PREFIX:
+                return read_other(file)
             array: Array = np.lib.format.read_array(file, allow_pickle=False)
             return array
     except OSError as error:
@@ -65,13 +78,37 @@ def read_value(path: str) -> Value:
         raise InputError(f"{path} is not a whole .npy file of numbers: {error}") from error
 
 
+def _files(model: Model, args: argparse.Namespace) -> dict[str, str]:
+    for name, path in args.input:
+        if not name and len(model.input_names) != 1:
+            raise InputError(f"say which of the inputs {model.input_names} {path} is for, as in --input NAME={path}")
+    return once_each([(name or model.input_names[0], path) for name, path in args.input], "--input")
+
+
+def _read_files(files: dict[str, str], model: Model, args: argparse.Namespace) -> dict[str, Value]:
+    specs, pictures = {spec.name: spec for spec in model.input_specs}, []
+
+    def read(name: str, path: str) -> Value:
+        def as_picture(file: BinaryIO) -> Array:
+            pictures.append(path)
+            return read_picture(file, path, specs[name], args)
+
+        return read_value(path, as_picture)
+
+    values = {name: read(name, path) for name, path in files.items()}
+    for option in PICTURE_OPTIONS:
+        if getattr(args, option) and not pictures:
+            raise InputError(f"--{option} is for pictures, but no --input names one")
+    return values
+
+
 def gather_inputs(model: Model, args: argparse.Namespace) -> dict[str, Value]:
     """The inputs that the options give. Where the command has --shape, the rest are made up."""
-    files, shapes = once_each(args.input, "--input"), once_each(getattr(args, "shape", []), "--shape")
+    files, shapes = _files(model, args), once_each(getattr(args, "shape", []), "--shape")
     for name in (*files, *shapes, *dict(args.lod)):
         if name not in model.input_names:
             raise InputError(f"the model has no input {name!r}{suggestion(name, model.input_names)}")
-    values = {name: read_value(path) for name, path in files.items()}
+    values = _read_files(files, model, args)
     if hasattr(args, "shape"):
         values |= sample_inputs([spec for spec in model.input_specs if spec.name not in values], shapes)
     for name in values.keys() & dict(args.lod).keys():

@@ -1,16 +1,19 @@
 """Options that several commands share."""
 
 import argparse
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core import LiteError
 from ..runtime.model import Model, load
 
 
-def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model's folder, or its main file")
+def add_model_argument(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument(
+        "model", nargs=None if required else "?", metavar="MODEL", help="a model's folder, or its main file"
+    )
     parser.add_argument(
         "--ops", metavar="FILE.py", action="append", default=[], help="run this Python file, which registers custom ops"
     )
@@ -53,6 +56,18 @@ def load_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def load_model(args: argparse.Namespace) -> Model:
     return load(args.model, **load_options(args))
+
+
+def positive(kind: Callable[[str], float], or_zero: bool = False) -> Callable[[str], float]:
+    """An argument type: a finite int or float above 0."""
+
+    def number(text: str) -> float:
+        value = kind(text)
+        if not (0 < value < math.inf or (or_zero and value == 0)):
+            raise argparse.ArgumentTypeError(f"expected a number {'from' if or_zero else 'above'} 0, but got {text!r}")
+        return value
+
+    return number
 
 
 def named(text: str) -> tuple[str, str]:

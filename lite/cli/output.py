@@ -4,7 +4,10 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 class Output(NamedTuple):
@@ -12,6 +15,8 @@ class Output(NamedTuple):
 
     facts: Mapping[str, Any]
     paragraphs: Sequence[str]
+    status: int = 0
+    """The exit status."""
 
     def as_json(self) -> str:
         return json.dumps(_plain(self.facts), indent=2)
@@ -53,6 +58,15 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(
         "  ".join(align(cell, width) for align, cell, width in zip(aligners, line, widths)).rstrip() for line in lines
     )
+
+
+def progress(title: str, items: Iterable[Any] | None = None, total: float | None = None) -> "tqdm[Any]":
+    """A bar on standard error, if that is a terminal and the work takes long enough to need one."""
+    from tqdm import tqdm
+
+    shown = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    options: dict[str, Any] = {"leave": False, "disable": None, "delay": 0.5, "bar_format": shown}
+    return tqdm(items, title, total, **options)
 
 
 def written(*paths: str | os.PathLike[str]) -> Output:

@@ -3,11 +3,10 @@
 import argparse
 import json
 
-from ..core import LiteError
 from ..formats.atomic import write_atomically
 from ..runtime.report import Report, StepReport
 from .inputs import add_input_options, gather_inputs
-from .options import add_load_options, load_model, refuse_to_overwrite
+from .options import add_load_options, load_model, positive, refuse_to_overwrite
 from .output import Output, shape_text, size_text, table
 
 _FIGURES = (">ms", ">share", ">GMA/s", ">of peak", ">moved")
@@ -16,7 +15,9 @@ _FIGURES = (">ms", ">share", ">GMA/s", ">of peak", ">moved")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_load_options(parser)
     add_input_options(parser, may_be_made_up=True)
-    parser.add_argument("--runs", type=int, default=20, metavar="N", help="each time is the median of N runs (20)")
+    parser.add_argument(
+        "--runs", type=positive(int), default=20, metavar="N", help="each time is the median of N runs (20)"
+    )
     parser.add_argument("--trace", metavar="FILE.json", help="also write a Chrome trace")
 
 
@@ -31,8 +32,6 @@ def _figures(report: Report, steps: list[StepReport]) -> tuple[str, ...]:
 
 
 def run(args: argparse.Namespace) -> Output:
-    if args.runs < 1:
-        raise LiteError(f"--runs must be at least 1, not {args.runs}")
     if args.trace:
         refuse_to_overwrite(args.trace, [args.model, *(path for _, path in args.input)])
     model = load_model(args)

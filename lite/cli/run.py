@@ -1,8 +1,6 @@
-"""Run a model on arrays from files, and summarise its outputs."""
+"""Run a model on arrays or pictures, and summarise its outputs."""
 
 import argparse
-import io
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +8,7 @@ import numpy as np
 
 from ..core import Array, LoDTensor, SelectedRows, Value
 from ..core.values import data_of
-from ..formats.atomic import write_atomically
+from ..formats.op_list_writer import write_npz
 from .inputs import add_input_options, gather_inputs
 from .options import add_load_options, load_model, refuse_to_overwrite
 from .output import Output, printable
@@ -56,31 +54,13 @@ def _summary(name: str, data: Array, facts: dict[str, Any]) -> Iterator[str]:
     yield f"  {_abridged(data.ravel())}"
 
 
-def _arrays(name: str, value: Value) -> dict[str, Array]:
-    if isinstance(value, SelectedRows):
-        return {f"{name}.rows": value.rows, f"{name}.height": np.array(value.height), f"{name}.value": value.value}
-    levels = value.lod if isinstance(value, LoDTensor) else []
-    return {name: data_of(value)} | {f"{name}.lod{index}": np.array(level) for index, level in enumerate(levels)}
-
-
-def _save(outputs: dict[str, Value], path: str) -> None:
-    """Not np.savez, whose own keyword arguments an output's name could collide with."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, value in outputs.items():
-            for key, array in _arrays(name, value).items():
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, array, allow_pickle=False)
-    write_atomically(path, [content.getbuffer()])
-
-
 def run(args: argparse.Namespace) -> Output:
     if args.output:
         refuse_to_overwrite(args.output, [args.model, *(path for _, path in args.input)])
     model = load_model(args)
     outputs = model.run(gather_inputs(model, args))
     if args.output:
-        _save(outputs, args.output)
+        write_npz(outputs, args.output)
     facts = {name: _facts(value) for name, value in outputs.items()}
     lines = [line for name, value in outputs.items() for line in _summary(name, data_of(value), facts[name])]
     return Output({"outputs": facts}, ["\n".join(lines)])

@@ -189,6 +189,8 @@ def read_model(source: Source) -> Program:
 
 def open_model(source: Source) -> Program:
     """Like `read_model`, but it may leave the weights in their file until the program's `finish_reading` is called."""
+    if isinstance(source, Program):
+        return source
     if isinstance(source, str | os.PathLike):
         return _read_path(Path(source))
     if isinstance(source, bytes | bytearray | memoryview):

@@ -9,14 +9,15 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TypeAlias
 
-from ..core import ModelError
+from ..core import ModelError, Program
 
 HEAD_BYTES = 4096
 """How much of a file is read to tell what it is."""
 
 Bytes: TypeAlias = bytes | bytearray | memoryview
-Source: TypeAlias = str | os.PathLike[str] | Bytes | tuple[Bytes, Bytes] | Mapping[str, Bytes]
-"""A model's folder or main file; one file's content; a (graph, weights) pair; or files' contents by name."""
+Source: TypeAlias = str | os.PathLike[str] | Bytes | tuple[Bytes, Bytes] | Mapping[str, Bytes] | Program
+"""A model's folder or main file; one file's content; a (graph, weights) pair; files' contents by name; or a
+program that has been read already."""
 
 
 class ModelFile(ABC):

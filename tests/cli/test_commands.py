@@ -7,23 +7,10 @@ import numpy as np
 import pytest
 
 import lite
-from lite.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DIGITS, TEXT = EXAMPLES / "digits", EXAMPLES / "text_matching"
 SAMPLE = f"image={DIGITS / 'sample.npy'}"
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        assert main(list(map(str, arguments))) == status
-        printed = capsys.readouterr()
-        return printed.err if status else printed.out
-
-    return run
 
 
 def test_run_summarises_and_saves(command):
@@ -69,6 +56,33 @@ def test_opt_writes_a_model_that_runs_alike(command):
     assert command("run", "digits.lite", "-i", SAMPLE) == command("run", DIGITS, "-i", SAMPLE)
 
 
+def test_opt_takes_paddle_lite_opts_flags(command):
+    files = f"--model_file={DIGITS / 'model.pdmodel'}", f"--param_file={DIGITS / 'model.pdiparams'}"
+    for model in (files, [f"--model_dir={DIGITS}"]):  # the second replaces the first
+        command("opt", *model, "--valid_targets=opencl,arm", "--optimize_out_type=naive_buffer", "--optimize_out=d")
+        assert command("run", "d.nb", "-i", SAMPLE) == command("run", DIGITS, "-i", SAMPLE)
+    assert json.loads(command("opt", *files, "--print_model_ops=true", "--json"))["ops"]["conv2d"] == 3
+
+
+def test_targets_says_what_runs_here(command):
+    facts = json.loads(command("targets", "--json"))
+    assert facts["default"] == lite.load(DIGITS).target
+    for target in facts["targets"]:
+        command("plan", DIGITS, "--target", target["name"], status=0 if target["runs_here"] else 1)
+    assert "yes, by default" in command("targets")
+
+
+def test_bench_reports_latency_start_up_and_memory(command):
+    Path("json.py").write_text("raise SystemExit('the new process imported from the current folder')")
+    facts = json.loads(command("bench", DIGITS, "--runs", "7", "--shape", "image=2048,1,8,8", "--threads", 1, "--json"))
+    latency, cold = facts["latency_seconds"], facts["cold_start"]
+    assert (facts["runs"], facts["shapes"]) == (7, {"image": [2048, 1, 8, 8]})
+    assert 0 < latency["min"] <= latency["p50"] <= latency["p90"] <= latency["p99"] <= latency["max"]
+    assert min(cold.values()) > 0 and cold["peak_bytes"] > cold["added_bytes"] > 2048 * 64 * 4
+    assert "cold start, ms" in command("bench", DIGITS, "-i", SAMPLE, "--seconds", "0.001")
+    assert "above 0" in command("bench", DIGITS, "--seconds", "nan", status=2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -76,11 +90,17 @@ def test_opt_writes_a_model_that_runs_alike(command):
         (["run", DIGITS], "no value was fed for 'image'"),
         (["run", DIGITS, "-i", "img=x.npy"], "did you mean 'image'"),
         (["run", DIGITS, "-i", "image=missing.npy"], "missing.npy: No such file"),
-        (["run", DIGITS, "-i", f"image={DIGITS / 'demo.py'}"], "not a whole .npy file"),
+        (["run", DIGITS, "-i", f"image={DIGITS / 'demo.py'}"], "is not a .npy or .npz file, or a picture"),
         (["run", DIGITS, "-i", "image=pickled.npy"], "allow_pickle"),
         (["run", DIGITS, "-i", SAMPLE, "-i", SAMPLE], "twice"),
         (["run", DIGITS, "-i", "image=pickled.npy", "-o", "pickled.npy"], "would destroy"),
         (["run", DIGITS, "-i", SAMPLE, "-o", "no/folder.npz"], "cannot write no/folder.npz"),
+        (["run", TEXT, "-i", "pickled.npy"], "say which of the inputs ['query', 'title']"),
+        (["bench", DIGITS, "--precision", "fp7"], "unknown precision 'fp7'"),
+        (["compare", DIGITS, "--precision", "fp7"], "unknown precision 'fp7'"),
+        (["opt", DIGITS], "name the output once"),
+        (["opt", "-o", "x.lite"], "no model is named"),
+        (["opt", DIGITS, "-o", "x.lite", "--valid_targets=xpu"], "runs only on CPUs"),
         (["plan", DIGITS, "--target", "gpu"], "unknown target 'gpu'"),
     ],
 )

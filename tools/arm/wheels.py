@@ -21,7 +21,12 @@ MAX_WHEEL_BYTES, MAX_LIBRARY_BYTES = 1_500_000, 700_000
 # The emulator, Debian's name for the machine, its default CPU, and the requirements that PyPI has no wheels of.
 MACHINES = {
     "aarch64": ("qemu-aarch64", "arm64", "cortex-a53", {}),
-    "armv7l": ("qemu-arm", "armhf", "cortex-a7", {"numpy": "python3-numpy", "cffi": "python3-cffi-backend"}),
+    "armv7l": (
+        "qemu-arm",
+        "armhf",
+        "cortex-a7",
+        {"numpy": "python3-numpy", "pillow": "python3-pil", "cffi": "python3-cffi-backend"},
+    ),
 }
 
 
