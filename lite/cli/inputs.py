@@ -1,9 +1,9 @@
 """A model's inputs, from files and options."""
 
 import argparse
+import functools
 import os
 from collections.abc import Callable
-from typing import BinaryIO
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..formats.paths import DiskFile
 from ..runtime.model import Model
 from ..runtime.samples import sample_inputs
 from .options import add_shape_option, named, named_integers, once_each
-from .pictures import PICTURE_OPTIONS, add_picture_options, read_picture
+from .pictures import PICTURE_OPTIONS, add_picture_options, picture_input
 
 
 def _named_file(text: str) -> tuple[str, str]:
@@ -58,8 +58,8 @@ def _from_archive(path: str, arrays: dict[str, Array]) -> Value:
     raise InputError(f"{path} holds {sorted(arrays)}; expected data with lod0, lod1, ... or rows, height and value")
 
 
-def read_value(path: str, read_other: Callable[[BinaryIO], Array] | None = None) -> Value:
-    """`read_other` is given a file that is neither a .npy nor a .npz."""
+def read_value(path: str, read_other: Callable[[str], Array] | None = None) -> Value:
+    """`read_other` is given the path of a file that is neither a .npy nor a .npz."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
             head = file.read(len(np.lib.format.MAGIC_PREFIX))
@@ -67,7 +67,7 @@ def read_value(path: str, read_other: Callable[[BinaryIO], Array] | None = None)
                 return _from_archive(path, read_arrays(DiskFile(file.name)))
             file.seek(0)
             if read_other and head != np.lib.format.MAGIC_PREFIX:
-                return read_other(file)
+                return read_other(file.name)
             array: Array = np.lib.format.read_array(file, allow_pickle=False)
             return array
     except OSError as error:
@@ -88,14 +88,11 @@ def _files(model: Model, args: argparse.Namespace) -> dict[str, str]:
 def _read_files(files: dict[str, str], model: Model, args: argparse.Namespace) -> dict[str, Value]:
     specs, pictures = {spec.name: spec for spec in model.input_specs}, []
 
-    def read(name: str, path: str) -> Value:
-        def as_picture(file: BinaryIO) -> Array:
-            pictures.append(path)
-            return read_picture(file, path, specs[name], args)
+    def as_picture(name: str, path: str) -> Array:
+        pictures.append(path)
+        return picture_input(path, specs[name], args)
 
-        return read_value(path, as_picture)
-
-    values = {name: read(name, path) for name, path in files.items()}
+    values = {name: read_value(path, functools.partial(as_picture, name)) for name, path in files.items()}
     for option in PICTURE_OPTIONS:
         if getattr(args, option) and not pictures:
             raise InputError(f"--{option} is for pictures, but no --input names one")

@@ -3,8 +3,7 @@
 import argparse
 import math
 import re
-import warnings
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from ..core.limits import shape_fault
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# Not all that Pillow knows: for EPS it would start Ghostscript.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _MODES = {1: "L", 3: "RGB"}
 PICTURE_OPTIONS = ("size", "scale", "mean", "std", "bgr")
 
@@ -48,39 +45,6 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--bgr", action="store_true", help="feed blue, green, red, as OpenCV reads them and PP-OCR needs"
     )
-
-
-def _as_a_viewer_shows(picture: "Image", path: str) -> "Image":
-    """Upright, in 8 bits, and on white."""
-    from PIL import Image, ImageOps
-
-    is_16_bit = picture.mode.startswith("I;16") or (picture.mode == "I" and picture.format in ("PNG", "PPM"))
-    ImageOps.exif_transpose(picture, in_place=True)
-    if is_16_bit:  # Pillow's own conversion clips, and does not scale
-        levels = np.asarray(picture)
-        levels = np.where(levels == picture.info.get("transparency", -1), 65535, levels)
-        return Image.fromarray(np.rint(levels / 257).astype(np.uint8))
-    if picture.mode in ("I", "F"):
-        raise InputError(f"{path} has 32-bit samples, whose range is unknown; save them as a .npy array")
-    if picture.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    return picture
-
-
-def _decode(file: BinaryIO, path: str) -> "Image":
-    from PIL import Image, UnidentifiedImageError
-
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about damaged metadata, which viewers pass over too
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            return _as_a_viewer_shows(Image.open(file, formats=_FORMATS), path).convert("RGB")
-    except UnidentifiedImageError:
-        raise InputError(f"{path} is not a .npy or .npz file, or a picture in {', '.join(_FORMATS)}") from None
-    except InputError:
-        raise
-    except Exception as error:  # each decoder fails in its own way
-        raise InputError(f"{path} cannot be read as a picture: {error}") from error
 
 
 def _layout(spec: InputSpec) -> tuple[bool, int, int, int]:
@@ -125,11 +89,13 @@ def _normalised(pixels: Array, spec: InputSpec, args: argparse.Namespace) -> Arr
     return np.asarray((pixels * scale - mean) / std, spec.dtype)
 
 
-def read_picture(file: BinaryIO, path: str, spec: InputSpec, args: argparse.Namespace) -> Array:
+def picture_input(path: str, spec: InputSpec, args: argparse.Namespace) -> Array:
     """A batch of one, in the layout that the input declares."""
     from PIL import Image
 
-    picture = _decode(file, path)
+    from ..pictures import read_picture
+
+    picture = read_picture(path)
     channels_last, channels, height, width = _layout(spec)
     size = args.size or _fitted_size(picture, height, width)
     if fault := shape_fault((channels, *size), np.dtype(np.float32).itemsize):

@@ -90,7 +90,7 @@ def test_bench_reports_latency_start_up_and_memory(command):
         (["run", DIGITS], "no value was fed for 'image'"),
         (["run", DIGITS, "-i", "img=x.npy"], "did you mean 'image'"),
         (["run", DIGITS, "-i", "image=missing.npy"], "missing.npy: No such file"),
-        (["run", DIGITS, "-i", f"image={DIGITS / 'demo.py'}"], "is not a .npy or .npz file, or a picture"),
+        (["run", DIGITS, "-i", f"image={DIGITS / 'demo.py'}"], "is in no format that lite reads"),
         (["run", DIGITS, "-i", "image=pickled.npy"], "allow_pickle"),
         (["run", DIGITS, "-i", SAMPLE, "-i", SAMPLE], "twice"),
         (["run", DIGITS, "-i", "image=pickled.npy", "-o", "pickled.npy"], "would destroy"),

@@ -79,7 +79,7 @@ class Worker:
         self.process = subprocess.Popen(
             [
                 python,
-                Path(__file__).with_name("engines.py"),
+                args.worker,
                 engine,
                 args.zoo / name,
                 threads,
@@ -172,6 +172,7 @@ def make_parser(description):
     )
     parser.add_argument("--need", type=float, help="exit 1 unless the geometric mean lead reaches this")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
+    parser.set_defaults(worker=Path(__file__).with_name("engines.py"))
     return parser
 
 
