@@ -1,13 +1,17 @@
 """The examples in the manual run as written."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
+from types import FunctionType
 
+import numpy as np
 import pytest
 
 import lite
-from lite.cli import main
+import lite.paddlelite
+from lite.cli import COMMANDS, main
 
 ROOT = Path(__file__).parent.parent
 
@@ -24,15 +28,39 @@ def _in_a_copy_of_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md", "docs/usage.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md", "docs/usage.md", "docs/paddle-lite.md"])
 def test_python(page):
     for block in blocks(page, "python"):
         exec(block, {})
 
 
-def test_commands():
-    for line in "".join(blocks("docs/usage.md", "sh")).splitlines():
-        assert main(shlex.split(line)[1:]) == 0
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/paddle-lite.md"])
+def test_commands(page):
+    lines = [line for line in "".join(blocks(page, "sh")).splitlines() if line.startswith("lite ")]
+    assert lines
+    for line in lines:
+        assert main(shlex.split(line, comments=True)[1:]) == 0, line
+
+
+def test_every_command_is_described():
+    assert [name for name in COMMANDS if f"`{name}`" not in (ROOT / "docs/commands.md").read_text()] == []
+
+
+def test_the_op_list():
+    Path("model.toml").write_text(blocks("docs/formats.md", "toml")[0])
+    np.savez("weights.npz", w=np.ones((4, 8), np.float32), b=np.arange(4, dtype=np.float32))
+    result = lite.load("model.toml").run({"x": lite.LoDTensor(np.ones((1, 8)), [[0, 1]])})["y"]
+    assert np.asarray(result).tolist() == [[8, 9, 10, 11]]
+
+
+@pytest.mark.parametrize("module", [lite, lite.core, lite.paddlelite])
+def test_public_names_have_docstrings(module):
+    public = {name: getattr(module, name) for name in module.__all__}
+    for name, owner in list(public.items()):
+        if inspect.isclass(owner):
+            public |= {f"{name}.{key}": member for key, member in vars(owner).items() if not key.startswith("_")}
+    defined = {name: each for name, each in public.items() if isinstance(each, type | FunctionType | property)}
+    assert [name for name, each in defined.items() if not each.__doc__] == []
 
 
 def test_the_target_config():

@@ -1,7 +1,7 @@
 """Trains the demo's digit classifier and saves it beside this file. It needs paddlepaddle 2.6 and scikit-learn.
 
 The data is "Optical Recognition of Handwritten Digits" by E. Alpaydin and C. Kaynak (UCI Machine Learning Repository,
-CC BY 4.0), as scikit-learn ships it: 1,797 pictures of 8x8 pixels. sample.npy is one of those held out from training.
+CC BY 4.0), as scikit-learn ships it: 1,797 pictures of 8x8 pixels. The sample is one of those held out from training.
 """
 
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 import paddle
 from paddle import nn
 from paddle.base.proto import framework_pb2
+from PIL import Image
 from sklearn.datasets import load_digits
 
 HERE = Path(__file__).parent
@@ -62,6 +63,7 @@ def main():
     (HERE / "model.pdiparams.info").unlink()
     drop_call_stacks(HERE / "model.pdmodel")
     np.save(HERE / "sample.npy", images[:1])
+    Image.fromarray(np.rint(images[0, 0] * 255).astype(np.uint8)).save(HERE / "sample.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from .tensor import Kind, Tensor
 
 
 class Slot(NamedTuple):
+    """Where an op binds variables. The functions below declare these."""
+
     name: str
     is_output: bool
     required: bool
@@ -32,6 +34,8 @@ class Slot(NamedTuple):
 
 
 class Attribute(NamedTuple):
+    """A setting of an op. It is required unless it has a default, and has its field's name unless given one."""
+
     name: str | None
     default: Any
     convert: Callable[[Any], Any]
@@ -41,22 +45,26 @@ class Attribute(NamedTuple):
 def input(
     name: str, *, kind: Kind | None = Kind.DENSE, decides_shape: bool = False, shape_only: bool = False
 ) -> Tensor:
+    """An input that must be bound. `kind=None` allows any kind."""
     return cast(Tensor, Slot(name, False, True, False, kind, decides_shape, shape_only))
 
 
 def optional_input(
     name: str, *, kind: Kind | None = Kind.DENSE, decides_shape: bool = False, shape_only: bool = False
 ) -> Tensor | None:
+    """An input that is None unless it is bound."""
     return cast(Tensor, Slot(name, False, False, False, kind, decides_shape, shape_only))
 
 
 def input_list(
     name: str, *, kind: Kind | None = Kind.DENSE, required: bool = True, decides_shape: bool = False
 ) -> list[Tensor]:
+    """A slot that takes several inputs."""
     return cast(list[Tensor], Slot(name, False, required, True, kind, decides_shape))
 
 
 def output(name: str, *, kind: Kind | None = Kind.DENSE) -> Tensor:
+    """An output that must be bound."""
     return cast(Tensor, Slot(name, True, True, False, kind))
 
 
@@ -66,6 +74,7 @@ def optional_output(name: str) -> Tensor | None:
 
 
 def output_list(name: str, *, kind: Kind | None = Kind.DENSE, required: bool = True) -> list[Tensor]:
+    """A slot that takes several outputs."""
     return cast(list[Tensor], Slot(name, True, required, True, kind))
 
 
@@ -129,32 +138,39 @@ def _dtype(value: Any) -> DType:
 def integer(
     default: int | None = None, *, name: str | None = None, low: int | None = None, high: int | None = None
 ) -> int:
+    """A whole number, from `low` to `high` where those are given."""
     return cast(int, Attribute(name, default, _whole(low, high)))
 
 
 def real(default: float | None = None, *, name: str | None = None) -> float:
+    """A floating-point attribute."""
     return cast(float, Attribute(name, default, _real))
 
 
 def flag(default: bool | None = None, *, name: str | None = None) -> bool:
+    """True or false, which files may also give as 1 or 0."""
     return cast(bool, Attribute(name, default, _flag))
 
 
 def text(default: str | None = None, choices: Collection[str] = (), *, name: str | None = None) -> str:
+    """A text, which must be one of `choices` if there are any."""
     return cast(str, Attribute(name, default, _text(choices)))
 
 
 def integers(
     default: tuple[int, ...] | None = None, *, name: str | None = None, low: int | None = None, high: int | None = None
 ) -> tuple[int, ...]:
+    """A list of whole numbers, each from `low` to `high` where those are given."""
     return cast(tuple[int, ...], Attribute(name, default, _each(_whole(low, high))))
 
 
 def reals(default: tuple[float, ...] | None = None, *, name: str | None = None) -> tuple[float, ...]:
+    """A list of floating-point numbers."""
     return cast(tuple[float, ...], Attribute(name, default, _each(_real)))
 
 
 def texts(default: tuple[str, ...] | None = None, *, name: str | None = None) -> tuple[str, ...]:
+    """A list of texts."""
     return cast(tuple[str, ...], Attribute(name, default, _each(_text(()))))
 
 
@@ -166,6 +182,7 @@ def numbers(default: tuple[float, ...] | None = None, *, name: str | None = None
 
 
 def dtype(default: str | None = None, *, name: str | None = None) -> DType:
+    """An element type, given by NumPy's name or Paddle's number."""
     return cast(DType, Attribute(name, default, _dtype))
 
 

@@ -75,6 +75,7 @@ class Op:
 
     @classmethod
     def attribute_names(cls) -> list[str]:
+        """The attributes that the class declares, as model files name them."""
         return [attribute.name or field for field, attribute in cls.attributes.items()]
 
     def __init__(self, op_type: str) -> None:
@@ -205,22 +206,27 @@ class Op:
         return f"{next((slot for slot, names in bound if tensor.name in names), 'tensor')} {tensor!r}"
 
     def expect_rank(self, tensor: Tensor, *ranks: int) -> None:
+        """Raises a ShapeError unless the tensor has one of these ranks."""
         if len(tensor.shape) not in ranks:
             raise self.error(f"{self.label(tensor)} must have rank {' or '.join(map(str, ranks))}, not {tensor.rank}")
 
     def expect_min_rank(self, tensor: Tensor, rank: int) -> None:
+        """Raises a ShapeError if the tensor's rank is lower."""
         if len(tensor.shape) < rank:
             raise self.error(f"{self.label(tensor)} must have rank {rank} or more, not {tensor.rank}")
 
     def expect_dtype(self, tensor: Tensor | None, *allowed: DType) -> None:
+        """Raises a ShapeError unless the tensor is absent or has one of these dtypes."""
         if tensor is not None and tensor.dtype not in allowed:
             raise self.error(f"{self.label(tensor)} must be {' or '.join(map(str, allowed))}, not {tensor.dtype}")
 
     def expect_shape(self, tensor: Tensor | None, shape: Shape) -> None:
+        """Raises a ShapeError unless the tensor is absent or has this shape."""
         if tensor is not None and tensor.shape != shape:
             raise self.error(f"{self.label(tensor)} must have shape {list(shape)}")
 
     def expect_size(self, tensor: Tensor | None, size: int) -> None:
+        """Raises a ShapeError unless the tensor is absent or holds this many values."""
         if tensor is not None and prod(tensor.shape) != size:
             raise self.error(f"{self.label(tensor)} must hold {size} values, not {tensor.size}")
 

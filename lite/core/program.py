@@ -57,9 +57,11 @@ class OpDesc:
         return OpDesc(self.type, inputs, self.outputs, self.attrs, body)
 
     def input_names(self) -> list[str]:
+        """The variables that it reads, slot by slot."""
         return [name for names in self.inputs.values() for name in names]
 
     def output_names(self) -> list[str]:
+        """The variables that it writes, slot by slot."""
         return [name for names in self.outputs.values() for name in names]
 
     def __repr__(self) -> str:
@@ -97,6 +99,8 @@ class InputSpec(NamedTuple):
 
 
 class Program(NamedTuple):
+    """A model as data: its inputs, its outputs, its ops in the order of execution, and its weights."""
+
     inputs: list[InputSpec]
     outputs: list[tuple[str, str]]
     """For each fetch column, the name that users see and the variable that holds it."""

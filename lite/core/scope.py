@@ -16,6 +16,7 @@ class Scope:
         self.local = {tensor.name: tensor for tensor in tensors}
 
     def new_child(self) -> Scope:
+        """An empty scope that also sees this one's variables."""
         return Scope(self)
 
     def find(self, name: str) -> Tensor | None:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Kind(enum.Enum):
+    """What a variable holds."""
+
     DENSE = "dense"
     SELECTED_ROWS = "selected_rows"
     ARRAY = "array"
@@ -62,14 +64,17 @@ class Tensor:
 
     @property
     def rank(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def has_data(self) -> bool:
+        """Whether `array` can be read."""
         return self._data is not None or self._source is not None
 
     @property
@@ -97,6 +102,7 @@ class Tensor:
             self._data, self._source = self.peek(), None
 
     def clear(self) -> None:
+        """Lets go of the data, and keeps the description."""
         self._data = self._source = None
 
     def describe(self, shape: Shape, dtype: DType, lod: LoD = ()) -> None:
@@ -104,6 +110,7 @@ class Tensor:
         self.shape, self.dtype, self.lod = shape, dtype, lod
 
     def describe_like(self, other: Tensor) -> None:
+        """Takes another tensor's shape, dtype and LoD."""
         self.shape, self.dtype, self.lod = other.shape, other.dtype, other.lod
 
     def store(self, data: ArrayLike) -> None:

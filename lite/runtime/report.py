@@ -28,6 +28,8 @@ _PEAK_SUMS, _PEAK_ROUNDS = 12, 100_000
 
 
 class OpReport(NamedTuple):
+    """One op of the rewritten graph, the kernel that runs it, and why that one was chosen."""
+
     name: str
     type: str
     shape: tuple[int, ...]
@@ -37,6 +39,8 @@ class OpReport(NamedTuple):
 
 
 class StepReport(NamedTuple):
+    """One kernel call. An op may take several, or none."""
+
     name: str
     """The node that it computes; empty for a copy into an output."""
     type: str
@@ -68,6 +72,7 @@ class Report(NamedTuple):
 
     @property
     def seconds(self) -> float:
+        """The sum of the steps' times."""
         return sum(step.seconds for step in self.steps)
 
     def chrome_trace(self) -> dict[str, Any]:
