@@ -6,13 +6,16 @@ C_SOURCES := $(shell find kernels_c -name '*.[ch]')
 TEST_C_SOURCES := $(shell find tests -name '*.[ch]')
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard lite/toolchain/*.py) $(C_SOURCES)
 
-.PHONY: demo test lint format clean
+.PHONY: demo test sanitize lint format clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/digits/demo.py
 
 test: $(VENV)/built-for-development
 	$(BIN)/python -m pytest -q $(PYTEST_FLAGS)
+
+sanitize: $(VENV)/built-for-development
+	$(BIN)/python tools/sanitize.py $(SANITIZE_SCRIPT)
 
 lint: $(VENV)/built-for-development
 	$(BIN)/ruff check .
