@@ -19,6 +19,7 @@ enum {
     CACHE_LINE = 64,
     SPINS_BEFORE_YIELD = 256,
     SPIN_NANOSECONDS = 500000, /* long enough to bridge serial steps and the Python between two runs */
+    PATIENT_NANOSECONDS = 200000,
 };
 
 typedef struct {
@@ -45,8 +46,7 @@ static unsigned forks;
 static void count_fork(void) { forks++; }
 static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
 
-static void relax(unsigned spins) {
-    if (spins % SPINS_BEFORE_YIELD == 0) sched_yield();
+static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__ARM_ARCH) && __ARM_ARCH >= 7
@@ -74,7 +74,8 @@ static void wait_for_news(lite_pool *pool, unsigned seen) {
     int64_t deadline = lite_nanoseconds() + SPIN_NANOSECONDS;
     for (unsigned spins = 1; spins % SPINS_BEFORE_YIELD || lite_nanoseconds() < deadline; spins++) {
         if (has_news(pool, seen)) return;
-        relax(spins);
+        if (spins % SPINS_BEFORE_YIELD == 0) sched_yield();
+        relax();
     }
     pthread_mutex_lock(&pool->lock);
     atomic_fetch_add(&pool->sleepers, 1);
@@ -144,6 +145,20 @@ void lite_pool_destroy(lite_pool *pool) {
     free(pool);
 }
 
+/* On a busy machine a yield costs the caller a whole time slice. So it yields only once a part is so late that its
+ * worker has probably lost its core. */
+static void wait_for_parts(lite_pool *pool) {
+    int64_t deadline = 0;
+    for (unsigned spins = 1; atomic_load(&pool->parts_done) < pool->threads; spins++) {
+        relax();
+        if (spins % SPINS_BEFORE_YIELD) continue;
+        if (!deadline)
+            deadline = lite_nanoseconds() + PATIENT_NANOSECONDS;
+        else if (lite_nanoseconds() > deadline)
+            sched_yield();
+    }
+}
+
 void lite_pool_run(lite_pool *pool, lite_work *work, void *job) {
     if (pool->forks_at_start != forks) start_workers(pool);
     pool->work = work;
@@ -152,5 +167,5 @@ void lite_pool_run(lite_pool *pool, lite_work *work, void *job) {
     unsigned job_number = atomic_fetch_add(&pool->job_number, 1) + 1;
     wake_sleepers(pool);
     take_parts(pool, job_number, 0);
-    for (unsigned spins = 1; atomic_load(&pool->parts_done) < pool->threads; spins++) relax(spins);
+    wait_for_parts(pool);
 }
