@@ -118,11 +118,23 @@ def test_running_out_of_memory_is_a_lite_error(ops, dtype):
         small, large = dict(x=noise(4, 1000)), dict(x=np.zeros((100_000, 1000), "{dtype}"))
         model = build([{ops}], small)
         expected = model.run(small)
-        mapped = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
-        resource.setrlimit(resource.RLIMIT_AS, (mapped + 100_000_000, -1))
+        allow_more_bytes(100_000_000)
         with pytest.raises(lite.LiteError, match="out of memory|Unable to allocate"):
             model.run(large)
         np.testing.assert_equal(model.run(small), expected)
+    """)
+
+
+def test_a_model_runs_when_no_thread_can_be_started():
+    run_python("""
+        import lite.runtime.long_calls, lite.runtime.tape
+
+        lite.runtime.tape._LONG_WORK = 0
+        feeds, ops = dict(x=noise(64, 50)), [op("softmax", "x", "y")]
+        model = build(ops, feeds, threads=64, tuning=EAGER_THREADS)
+        model._steps[0].find_plan(feeds)
+        allow_more_bytes(1_000_000)  # less than a stack
+        assert np.allclose(model.run(feeds)["y"].sum(1), 1)
     """)
 
 

@@ -8,6 +8,7 @@ import lite
 from lite.runtime import tape
 
 from support import build, noise, op
+from support.guards import dirty_arenas
 
 DIGITS = Path(__file__).parents[2] / "examples" / "digits"
 IMAGES = noise(3, 1, 8, 8)
@@ -32,6 +33,7 @@ def test_inputs_in_any_form_that_keeps_their_meaning(digits):
     read_only, unaligned = IMAGES.copy(), np.frombuffer(b"\0" + IMAGES.tobytes(), np.float32, offset=1)
     read_only.flags.writeable = False
     forms = [IMAGES.tolist(), IMAGES.astype("f8"), IMAGES.astype(">f4"), np.asfortranarray(IMAGES), read_only]
+    forms += [IMAGES[..., ::-1].copy()[..., ::-1], IMAGES.repeat(2, -1)[..., ::2], memoryview(IMAGES)]
     for form in (*forms, unaligned.reshape(IMAGES.shape), lite.LoDTensor(IMAGES, [])):
         np.testing.assert_array_equal(scores(digits, form), scores(digits, IMAGES))
     assert scores(digits, IMAGES[:0]).shape == (0, 10)
@@ -51,6 +53,8 @@ def test_inputs_in_any_form_that_keeps_their_meaning(digits):
         ({"image": lite.LoDTensor(IMAGES, [[1, 2]])}, lite.InputError, "offsets, not lengths"),
         ({"image": lite.LoDTensor(IMAGES, [[0, 2]])}, lite.InputError, "must end at the row count, 3, but ends at 2"),
         ({"image": noise(1, 8, 8, 1)}, lite.ShapeError, r"conv2d.*'image'.*must have 1 channels.*not 8"),
+        ({"image": noise(1, 1, 0, 8)}, lite.ShapeError, "conv2d.*too small"),
+        ({"image": IMAGES > 0}, lite.InputError, "must be float32, not bool"),
         ({"image": noise(1, 1, 12, 8)}, lite.ShapeError, "matmul_v2.*has rows of 768.*needs rows of 512"),
     ],
 )
@@ -83,6 +87,30 @@ def test_the_caller_owns_each_output(target, optimize):
             assert (output == 1).all()
             output[...] = 5
     assert (feeds["x"] == 1).all()
+
+
+@pytest.mark.parametrize("target", [None, "reference"])
+def test_outputs_stay_as_they_are_through_later_runs_and_after_the_model(target):
+    model, images = lite.load(DIGITS, target=target), IMAGES.copy()
+    first = scores(model, images)
+    kept = first.copy()
+    np.testing.assert_array_equal(images, IMAGES)
+    images[...] = np.nan
+    for later in (images, noise(500, 1, 8, 8), -IMAGES):
+        scores(model, later)
+    del model
+    np.testing.assert_array_equal(first, kept)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_results_repeat_to_the_bit_whatever_lies_in_the_arena(threads):
+    images = noise(300, 1, 8, 8)
+    expected, model = scores(lite.load(DIGITS, threads), images), lite.load(DIGITS, threads)
+    for earlier in (IMAGES * np.inf, images[:0], noise(900, 1, 8, 8) * np.nan):
+        scores(model, earlier)
+        assert scores(model, images).tobytes() == expected.tobytes()
+        with dirty_arenas():
+            assert scores(model, images).tobytes() == expected.tobytes()
 
 
 def test_a_variable_may_be_written_twice():

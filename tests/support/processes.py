@@ -1,23 +1,30 @@
 """Runs a test's code in a process of its own, where it may change limits, take signals and measure memory."""
 
 import os
+import resource
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
 _PRELUDE = """
-import gc, os, resource, signal, sys, threading, time
+import gc, os, signal, sys, threading, time
 from pathlib import Path
 import numpy as np, pytest, lite
 from support import build, noise, op
 from support.lifecycle import EAGER_THREADS
-from support.processes import resident_bytes
+from support.processes import allow_more_bytes, resident_bytes
 """
 
 
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def allow_more_bytes(count):
+    """From now on, this process runs out of memory when it has grown by that much."""
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + count, resource.getrlimit(resource.RLIMIT_AS)[1]))
 
 
 def run_python(code, **environment):
