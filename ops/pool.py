@@ -90,6 +90,7 @@ class Pool2d(Windowed):
         is_max, divisor = self.pooling_type == "max", np.ones(())
         for axis, count in enumerate(self.shape_from_format(self.out.shape)[2:]):
             windows = self.windows(axis, result.shape[axis + 2], count)
+            self.expect_room(*result.shape[: axis + 2], count, *result.shape[axis + 3 :])
             lines = np.moveaxis(result, axis + 2, 0)
             parts = [lines[begin : max(begin, end)] for begin, end in zip(*windows[:2])]
             lowest = np.finfo(result.dtype).min

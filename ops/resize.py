@@ -136,6 +136,9 @@ class Interpolate(ImageOp):
 
     def reference(self) -> None:
         result = self.array_from_format(self.x.array)
+        sizes = self.shape_from_format(self.out.shape)
+        for axis in range(3, result.ndim):  # they are resized in turn
+            self.expect_room(*sizes[:axis], *result.shape[axis:])
         if self.interp_method == "bicubic":
             self.out.store(self.array_to_format(self._cubic(result)))
             return

@@ -53,6 +53,7 @@ class SparseConv2d(Activated):
         """[filters, channels]."""
         values, ends, distances = (tensor.array.ravel() for tensor in (self.values, self.ends, self.distances))
         filters, channels = ends.size, self.x.shape[1]
+        self.expect_room(filters, channels)
         dense = np.zeros((filters, channels), np.float32)
         channel_bytes = max(prod(self.x.shape[2:]), 1) * values.itemsize
         height = 1 + self.flag_semi

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from lite.core import Array, Op, OpDesc, Scope, Shape, Tensor, fields
 from lite.planner import TapeBuilder, View
 
@@ -71,6 +73,13 @@ class Windowed(ImageOp):
         if len(self.paddings) == 2 * self.spatial_rank:
             return tuple(zip(self.paddings[::2], self.paddings[1::2]))
         return tuple((pad, pad) for pad in self.per_axis(self.paddings, "paddings"))
+
+
+def zero_padded(op: Op, array: Array, pads: Sequence[Sequence[int]]) -> Array:
+    """For the references: `array` with zeros before and after each of its last axes."""
+    widths = [(0, 0)] * (array.ndim - len(pads)) + [(before, after) for before, after in pads]
+    op.expect_room(*(size + sum(pad) for size, pad in zip(array.shape, widths)))
+    return np.pad(array, widths)
 
 
 def same_pads(sizes: Sequence[int], kernel: Sequence[int], strides: Sequence[int]) -> Pads:

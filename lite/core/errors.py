@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+# Comparing names is slow, and a model may have hundreds of thousands.
+_MOST_COMPARED = 5000
+
 
 class LiteError(Exception):
     """The base of every error that lite raises."""
@@ -27,11 +30,16 @@ class ConfigError(LiteError):
     """An option or a target config is wrong, or asks for what this CPU cannot do."""
 
 
-def suggestion(name: object, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest valid one, or all of them if they are few."""
+def suggestion(name: object, known: Iterable[str], lists: bool = True) -> str:
+    """The end of a message about an unknown name: the nearest valid one, or, with `lists`, all if they are few."""
     from difflib import get_close_matches
+    from unicodedata import normalize
+
+    def plain(text: object) -> str:
+        return normalize("NFKC", str(text)[:100]).casefold()
 
     choices = sorted(known)
-    if nearest := get_close_matches(str(name)[:100], choices, n=1):
-        return f"; did you mean {nearest[0]!r}?"
-    return f"; expected one of: {', '.join(choices)}" if 0 < len(choices) <= 16 else ""
+    by_plain = {plain(choice): choice for choice in choices[:_MOST_COMPARED]}
+    if nearest := get_close_matches(plain(name), by_plain, n=1):
+        return f"; did you mean {by_plain[nearest[0]]!r}?"
+    return f"; expected one of: {', '.join(choices)}" if lists and 0 < len(choices) <= 16 else ""

@@ -2,17 +2,20 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import prod
+from numbers import Real
 
-from .errors import ConfigError, suggestion
+from .errors import ConfigError, LiteError, ModelError, suggestion
 
 # These two are built into the kernels, which index one thread's workspace with 32 bits.
 MAX_RANK = 16
 MAX_SCRATCH_BYTES = 1 << 31
 
 _LARGEST = sys.maxsize // 2
-# Bodies are read and run by recursion, which has to fit Python's stack.
-_DEEPEST = 100
+# A tape's offsets have 40 bits. Bodies are read and run by recursion, which has to fit Python's stack.
+_CEILINGS = {"tensor_bytes": min(1 << 39, _LARGEST), "nesting": 100}
 
 
 class Limits:
@@ -40,8 +43,8 @@ def set_limits(**changes: float) -> dict[str, int]:
     for name, value in changes.items():
         if name not in before:
             raise ConfigError(f"unknown limit {name!r}{suggestion(name, before)}")
-        most = _DEEPEST if name == "nesting" else _LARGEST
-        if isinstance(value, bool | str) or not hasattr(value, "__float__") or not 1 <= value <= most or value % 1:
+        most = _CEILINGS.get(name, _LARGEST)
+        if isinstance(value, bool) or not isinstance(value, Real) or not 1 <= value <= most or value % 1:
             raise ConfigError(f"the limit {name} must be a whole number from 1 to {most}, not {value!r}")
     vars(limits).update({name: int(value) for name, value in changes.items()})
     return before
@@ -50,6 +53,23 @@ def set_limits(**changes: float) -> dict[str, int]:
 def the_limit(name: str) -> str:
     """The end of a refusal: the limit, and how to raise it."""
     return f"the limit {name}={getattr(limits, name)}; raise it with lite.set_limits({name}=N) or --limit {name}=N"
+
+
+def require_room(size: int, what: object) -> None:
+    """Refuses a file, or a model's weights, of more bytes than a model may hold."""
+    if size > limits.memory_bytes:
+        raise ModelError(f"{what}: {size} bytes are past {the_limit('memory_bytes')}")
+
+
+@contextmanager
+def within_resources() -> Iterator[None]:
+    """Reports a model for which the process has too little memory or stack as a LiteError."""
+    try:
+        yield
+    except MemoryError as error:
+        raise LiteError(f"out of memory: {error}") from error
+    except RecursionError as error:
+        raise ModelError("the model is nested too deeply for Python's stack") from error
 
 
 def shape_fault(shape: tuple[int, ...], itemsize: int) -> str | None:

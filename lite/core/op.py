@@ -23,6 +23,12 @@ if TYPE_CHECKING:
     from ..planner import TapeBuilder
 
 
+def _others(given: Collection[str], accepted: Collection[str]) -> str:
+    """The end of a message about a missing name, which may be there but mistyped."""
+    unknown = [name for name in given if name not in accepted]
+    return f"; it has the unknown {', '.join(map(repr, unknown[:4]))}" if unknown else ""
+
+
 class Op:
     """One node of a graph. A subclass declares its `fields`, and defines `infer_shape_impl` and `reference`."""
 
@@ -162,7 +168,7 @@ class Op:
         try:
             with np.errstate(all="ignore"):
                 self.reference()
-        except (ValueError, IndexError, OverflowError, MemoryError) as error:
+        except (ValueError, IndexError, ArithmeticError, MemoryError) as error:
             raise LiteError(f"{self}: cannot compute from {self.inputs}: {error}") from error
 
     # Traits
@@ -239,6 +245,11 @@ class Op:
             raise self.error(f"{self.label(tensor)}: {fault.replace('level 0', f'level {index}')}")
         return tensor.lod[level]
 
+    def expect_room(self, *sizes: int) -> None:
+        """Call it before making a working array that could be far larger than the inputs and outputs."""
+        if fault := shape_fault(tuple(map(int, sizes)), self.inputs[0].dtype.itemsize):
+            raise self.error(f"its working array of shape {list(map(int, sizes))} {fault}")
+
     def axis_of(self, axis: int, rank: int) -> int:
         """An axis counted from the front."""
         if not -rank <= axis < rank:
@@ -252,7 +263,10 @@ class Op:
         names = (self.desc.outputs if slot.is_output else self.desc.inputs).get(slot.name)
         if not names:
             if slot.required:
-                raise self.model_error(f"{role} {slot.name} is missing")
+                given = self.desc.outputs if slot.is_output else self.desc.inputs
+                raise self.model_error(
+                    f"{role} {slot.name} is missing{_others(given, self._accepted_slots[slot.is_output])}"
+                )
             return []
         if len(names) > 1 and not slot.is_list:
             raise self.model_error(f"{role} {slot.name} takes one variable, but has {len(names)}")
@@ -260,7 +274,10 @@ class Op:
         bound = []
         for name, tensor in zip(names, tensors):
             if tensor is None:
-                raise self.model_error(f"input {slot.name} is {name!r}, which is no input, weight or earlier output")
+                hint = suggestion(name, scope.names() - set(self.desc.output_names()), lists=False)
+                raise self.model_error(
+                    f"input {slot.name} is {name!r}, which is no input, weight or earlier output{hint}"
+                )
             if slot.kind is not None and tensor.kind is not slot.kind:
                 raise self.model_error(
                     f"{role} {slot.name} {name!r} must be of kind {slot.kind.value}, not {tensor.kind.value}"
@@ -274,9 +291,9 @@ class Op:
         return bound
 
     def _read(self, name: str, attribute: Attribute) -> Any:
-        value = self.desc.attrs.get(name)
-        if value is None:
-            raise self.model_error(f"attribute {name} is missing")
+        if name not in self.desc.attrs:
+            raise self.model_error(f"attribute {name} is missing{_others(self.desc.attrs, self._accepted_attrs)}")
+        value = self.desc.attrs[name]
         try:
             return attribute.convert(value)
         except ValueError as expected:
@@ -293,7 +310,9 @@ class Op:
                     f"{self}: unknown attribute {name!r}{suggestion(name, self.attribute_names())}"
                 )
             if value != fixed:
-                raise UnsupportedOpError(f"{self}: attribute {name} is supported only as {fixed!r}, not {value!r}")
+                raise UnsupportedOpError(
+                    f"{self}: attribute {name} is supported only as {fixed!r}, not {reprlib.repr(value)}"
+                )
         for is_output, bound in enumerate((self.desc.inputs, self.desc.outputs)):
             for name in sorted(bound.keys() - self._accepted_slots[is_output]):
                 role, hint = "output" if is_output else "input", suggestion(name, self._accepted_slots[is_output])

@@ -117,7 +117,8 @@ def require_op_types(op_types: Iterable[str]) -> None:
         return
     missing = sorted(wanted - all_op_classes().keys())
     hint = suggestion(missing[0], _classes) if len(missing) == 1 else ""
-    raise UnsupportedOpError(f"unsupported op{'s' * (len(missing) > 1)}: {', '.join(missing)}{hint}")
+    listed = ", ".join(name if name.isidentifier() else repr(name) for name in missing)
+    raise UnsupportedOpError(f"unsupported op{'s' * (len(missing) > 1)}: {listed}{hint}")
 
 
 def op_class_of(op_type: str) -> type[Op]:

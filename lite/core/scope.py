@@ -26,6 +26,10 @@ class Scope:
             return self.parent.find(name)
         return tensor
 
+    def names(self) -> set[str]:
+        """All that `find` knows."""
+        return {*self.local, *(self.parent.names() if self.parent else ())}
+
     def var(self, name: str, kind: Kind = Kind.DENSE) -> Tensor:
         """The variable of that name, created here if no scope has it."""
         return self.find(name) or self.local.setdefault(name, Tensor(name, kind))

@@ -73,6 +73,10 @@ class Tensor:
         return math.prod(self.shape)
 
     @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
     def has_data(self) -> bool:
         """Whether `array` can be read."""
         return self._data is not None or self._source is not None

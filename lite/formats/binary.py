@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core import Array, ModelError, Shape
 from ..core.dtypes import DType
-from ..core.limits import MAX_RANK, shape_fault
+from ..core.limits import MAX_RANK, require_room, shape_fault
 
 
 class Reader:
@@ -21,6 +21,7 @@ class Reader:
         start = file.tell()
         self.left = file.seek(0, io.SEEK_END) - start
         file.seek(start)
+        require_room(self.left, name)
 
     def error(self, message: str) -> ModelError:
         return ModelError(f"{self.name}: {self.subject}: {message}")

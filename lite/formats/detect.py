@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,7 +77,7 @@ def _looks_like_op_list(file: ModelFile) -> bool:
     if _opens_as_json(text):
         return bool(re.search(rb'"ops"\s*:\s*\[\s*[{\]]', text)) and b'"outputs"' in text
     # Notes and scripts may quote an op list, but do not open with a key or a table.
-    opens_as_toml = re.match(rb"(\s|#[^\n]*\n)*(\[\[|\w+\s*=)", text.removeprefix(_BYTE_ORDER_MARK))
+    opens_as_toml = re.match(rb"(\s|#[^\n]*\n)*(\[\[|[\w\"']+\s*=)", text.removeprefix(_BYTE_ORDER_MARK))
     has_ops = re.search(rb"(?m)^[ \t]*(\[\[ *ops *\]\]|ops *= *\[\s*\{)", text)
     return bool(opens_as_toml and has_ops)
 
@@ -119,6 +119,18 @@ def _listed(names: Sequence[object]) -> str:
     return ", ".join(map(str, names[:8])) + ", ..." * (len(names) > 8)
 
 
+def _faults_of_op_lists(files: Sequence[ModelFile]) -> Iterator[str]:
+    """About the files that seem meant as op lists, but are too far from one to be taken for the folder's model."""
+    for file in [each for each in files if each.name.lower().endswith((".toml", ".json"))][:8]:
+        head = file.read_bytes(_SEARCHED_BYTES)
+        if b"outputs" in head and b"inputs" in head and b"type" in head:
+            try:
+                OP_LIST.read(file)
+                yield f"name {file.name} itself to load it as an op list"
+            except ModelError as error:
+                yield str(error)
+
+
 def _why_no_model(files: Sequence[ModelFile], folder: Path | None) -> str:
     from .mistakes import folders_below, mistakes_among
 
@@ -129,7 +141,10 @@ def _why_no_model(files: Sequence[ModelFile], folder: Path | None) -> str:
                 below.append(inner)
     if below:
         return f"load {'one of the folders' if len(below) > 1 else 'the folder'} further down: {_listed(below)}"
-    return ". ".join(mistakes_among(files)) or f"it has {_listed([file.name for file in files]) or 'no files'}"
+    return (
+        ". ".join([*_faults_of_op_lists(files), *mistakes_among(files)])
+        or f"it has {_listed([file.name for file in files]) or 'no files'}"
+    )
 
 
 def _read_among(files: Sequence[ModelFile], folder: Path | None) -> Program:

@@ -20,7 +20,7 @@ from .text import Table
 # Like PNG's, so that a transfer that changes line ends or drops the top bit is noticed.
 MAGIC = b"\x89LITE\r\n\x00"
 VERSION = 1
-_PREAMBLE = struct.Struct("<8sIIQ")  # the magic, the version, the header's checksum, the header's length
+PREAMBLE = struct.Struct("<8sIIQ")  # the magic, the version, the header's checksum, the header's length
 
 
 def _bytes_of(array: Array) -> memoryview:
@@ -51,10 +51,12 @@ def _is_lite_file(path: str | os.PathLike[str]) -> bool:
     return os.access(path, os.R_OK) and DiskFile(path).read_bytes(len(MAGIC)) == MAGIC
 
 
-def write_lite(program: Program, path: str | os.PathLike[str]) -> None:
-    """Writes a prepared program. The file appears whole or not at all."""
-    if os.path.isfile(path) and not os.fspath(path).endswith(".lite") and not _is_lite_file(path):
-        raise LiteError(f"{path} exists and is not named *.lite, so it may be a model's source; it is left as it is")
+def with_preamble(header: bytes) -> bytes:
+    return PREAMBLE.pack(MAGIC, VERSION, zlib.crc32(header), len(header)) + header
+
+
+def encode_lite(program: Program) -> Iterator[bytes | memoryview]:
+    """The parts of the file, one weight at a time."""
     in_order_of_use = dict.fromkeys(name for desc in program.ops for name in desc.input_names())
     weights = [program.weights[name] for name in in_order_of_use if name in program.weights]
     described = {
@@ -63,13 +65,15 @@ def write_lite(program: Program, path: str | os.PathLike[str]) -> None:
         "ops": list(map(describe_op, program.ops)),
         "weights": list(map(_describe_weight, weights)),
     }
-    header = json.dumps(described, separators=(",", ":")).encode()
+    yield with_preamble(json.dumps(described, separators=(",", ":"), default=str).encode())
+    yield from (_bytes_of(weight.peek()) for weight in weights)
 
-    def parts() -> Iterator[bytes | memoryview]:
-        yield _PREAMBLE.pack(MAGIC, VERSION, zlib.crc32(header), len(header)) + header
-        yield from (_bytes_of(weight.peek()) for weight in weights)
 
-    write_atomically(path, parts())
+def write_lite(program: Program, path: str | os.PathLike[str]) -> None:
+    """Writes a prepared program. The file appears whole or not at all."""
+    if os.path.isfile(path) and not os.fspath(path).endswith(".lite") and not _is_lite_file(path):
+        raise LiteError(f"{path} exists and is not named *.lite, so it may be a model's source; it is left as it is")
+    write_atomically(path, encode_lite(program))
 
 
 class _StoredArray:
@@ -106,7 +110,7 @@ def _read_weight(table: Table) -> Tensor:
 
 
 def _read_header(reader: Reader) -> Table:
-    magic, version, checksum, length = _PREAMBLE.unpack(reader.take(_PREAMBLE.size))
+    magic, version, checksum, length = PREAMBLE.unpack(reader.take(PREAMBLE.size))
     if magic != MAGIC:
         raise reader.error("the file is damaged; was it copied as text?")
     if version != VERSION:

@@ -34,6 +34,7 @@ _BY_CONTENT = {
     _PADDLE_WEIGHTS: _WEIGHTS,
     rb'.{4}\x00{4}\{"': "holds safetensors weights but no graph",
 }
+_MAIN_FILES = (".json", ".toml", ".pdmodel", "__model__", ".nb", ".lite")
 _MOST_SUBFOLDERS = 64
 
 
@@ -53,7 +54,7 @@ def mistakes_among(files: Sequence[ModelFile]) -> list[str]:
     found: dict[str, str] = {}
     for file in files:
         what = None if file.name.endswith(".info") else mistake_in(file)
-        if what and (what != "is empty" or file.name.endswith((".json", ".pdmodel", "__model__", ".nb", ".lite"))):
+        if what and (what != "is empty" or file.name.endswith(_MAIN_FILES)):
             found.setdefault(what, file.name)
     return [f"{found[what]} {what}" for what in sorted(found, key=lambda what: what is _WEIGHTS)]
 

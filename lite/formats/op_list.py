@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..core import Array, Body, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
-from ..core.limits import limits, the_limit
+from ..core.errors import suggestion
+from ..core.limits import limits, require_room, the_limit
 from .paths import ModelFile
 from .text import Table, read_toml_or_json
 
@@ -58,15 +59,22 @@ def read_arrays(path: ModelFile) -> dict[str, Array]:
     try:
         if is_zip:
             with path.open() as file, np.load(file, allow_pickle=False) as archive:
+                require_room(sum(member.file_size for member in archive.zip.infolist()), f"{path}, unpacked")
                 return {name: np.asarray(archive[name]) for name in archive.files}
         from safetensors.numpy import load
 
         return load(path.read_bytes())
+    except ModelError:
+        raise
     except Exception as error:  # each layer of these libraries has error classes of its own
         raise ModelError(f"{path} is not a whole .npz or .safetensors file: {error}") from error
 
 
-def _read_weights(path: ModelFile) -> dict[str, Tensor]:
+def _read_weights(op_list: ModelFile, file_name: str) -> dict[str, Tensor]:
+    path = op_list.beside(file_name)
+    if not path.is_file():  # a pipe or a device might never end
+        hint = suggestion(file_name, op_list.neighbours())
+        raise ModelError(f"{op_list}: its weights are in {file_name!r}, but no such file is beside it{hint}")
     arrays = {}
     for name, array in read_arrays(path).items():
         if array.dtype.name not in dtypes.BY_NAME:
@@ -93,6 +101,6 @@ def read_op_list(path: ModelFile) -> Program:
     outputs = root.texts("outputs")
     if not outputs:
         raise root.error("outputs is missing or empty; in TOML it must stand above the first [[ops]]")
-    weights = _read_weights(path.beside(root.text("weights"))) if "weights" in root.values else {}
+    weights = _read_weights(path, root.text("weights")) if "weights" in root.values else {}
     check_input_names(root, inputs, weights)
     return Program(inputs, [(name, name) for name in outputs], ops, weights)

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TypeAlias
 
 from ..core import ModelError, Program
+from ..core.limits import require_room
 
 HEAD_BYTES = 4096
 """How much of a file is read to tell what it is."""
@@ -37,6 +38,10 @@ class ModelFile(ABC):
         """Advice on supplying a file that this one needs."""
 
     @abstractmethod
+    def neighbours(self) -> list[str]:
+        """The names of the other files in its folder."""
+
+    @abstractmethod
     def _sibling(self, name: str) -> ModelFile: ...
 
     @property
@@ -45,6 +50,9 @@ class ModelFile(ABC):
 
     def read_bytes(self, limit: int = -1) -> bytes:
         with self.open() as file:
+            if limit < 0 and file.seekable():  # a config may come through a pipe
+                require_room(file.seek(0, io.SEEK_END), self)
+                file.seek(0)
             return file.read(limit)
 
     def beside(self, name: str) -> ModelFile:
@@ -73,8 +81,11 @@ class DiskFile(ModelFile):
         return self._path.open("rb")
 
     def how_to_add(self, name: str) -> str:
-        others = ", ".join(sorted(path.name for path in self._path.parent.glob("*.pdiparams"))[:4])
+        others = ", ".join([other for other in self.neighbours() if other.endswith(".pdiparams")][:4])
         return f"put {name} beside it" + (f" (the folder has {others}; the names must match)" if others else "")
+
+    def neighbours(self) -> list[str]:
+        return sorted(path.name for path in self._path.parent.glob("*") if path != self._path)
 
     def _sibling(self, name: str) -> ModelFile:
         return DiskFile(self._path.parent / name)
@@ -100,6 +111,9 @@ class MemoryFile(ModelFile):
 
     def how_to_add(self, name: str) -> str:
         return f"give a (graph, weights) pair, or a mapping that also has {name!r}"
+
+    def neighbours(self) -> list[str]:
+        return [key for key in self._files if key != self._key]
 
     def _sibling(self, name: str) -> ModelFile:
         return MemoryFile(self._other or str(PurePosixPath(self._key).parent / name), self._files)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import reprlib
 from collections.abc import Callable, Collection
 from typing import Any
@@ -12,6 +13,8 @@ import tomli
 from ..core import LiteError
 from ..core.errors import suggestion
 from .paths import DiskFile, ModelFile
+
+_LARGEST = 2**63 - 1
 
 
 class Table:
@@ -81,8 +84,8 @@ class Table:
     def number(self, key: str) -> float:
         return float(self._get(key, None, lambda value: _is_whole(value) or isinstance(value, float), "a number"))
 
-    def integer(self, key: str, default: int | None = None, low: int = 0, high: int = 2**63 - 1) -> int:
-        expected = f"a whole number from {low} to {high}"
+    def integer(self, key: str, default: int | None = None, low: int = 0, high: int = _LARGEST) -> int:
+        expected = f"a whole number from {low} {'up' if high == _LARGEST else f'to {high}'}"
         return int(self._get(key, default, lambda value: _is_whole(value) and low <= value <= high, expected))
 
     def integers(self, key: str, low: int) -> tuple[int, ...]:
@@ -96,9 +99,16 @@ def _is_whole(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 2**63 and value % 1 == 0
 
 
+def _parse_toml(text: str) -> Any:
+    # TOML allows no more than 64 bits, and Python cannot print a number of thousands of digits in a message.
+    if re.search(r"\b0[xob][0-9a-fA-F_]{1000}", text):
+        raise ValueError("it holds a number that is far too long")
+    return tomli.loads(text)
+
+
 def _parse_toml_or_json(text: str) -> Any:
     if not text.lstrip().startswith("{"):
-        return tomli.loads(text)
+        return _parse_toml(text)
     import json
 
     def refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -112,9 +122,21 @@ def _parse_toml_or_json(text: str) -> Any:
     return json.loads(text, object_pairs_hook=refuse_repeats)
 
 
+def _quote_line(error: Exception, text: str) -> str:
+    """The line that a parser's message names, escaped so that a stray no-break space or carriage return shows."""
+    place = re.search(r"line (\d+),? column (\d+)", str(error))
+    lines = text.split("\n")
+    if place is None or not 0 < int(place[1]) <= len(lines):
+        return ""
+    start = max(int(place[2]) - 60, 0)
+    return f": {lines[int(place[1]) - 1][start : start + 100]!r}"
+
+
 def _read(path: ModelFile, parse: Callable[[str], Any], error_class: type[LiteError]) -> Table:
+    text = ""
     try:
-        return Table(parse(path.read_bytes().decode("utf-8-sig")), str(path), error_class)
+        text = path.read_bytes().decode("utf-8-sig")
+        return Table(parse(text), str(path), error_class)
     except OSError as error:
         raise error_class(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -122,13 +144,13 @@ def _read(path: ModelFile, parse: Callable[[str], Any], error_class: type[LiteEr
     except RecursionError as error:
         raise error_class(f"{path} is nested too deeply") from error
     except (ValueError, TypeError) as error:
-        raise error_class(f"{path}: {error}") from error
+        raise error_class(f"{path}: {error}{_quote_line(error, text)}") from error
 
 
 def read_toml(path: str | os.PathLike[str], error_class: type[LiteError]) -> Table:
     if not isinstance(path, str | os.PathLike):
         raise error_class(f"a file is named by its path, not by {type(path).__name__}")
-    return _read(DiskFile(path), tomli.loads, error_class)
+    return _read(DiskFile(path), _parse_toml, error_class)
 
 
 def read_toml_or_json(path: ModelFile, error_class: type[LiteError]) -> Table:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..core import Array, LiteError, Op, OpDesc, Program, Tensor, create_op
+from ..core.limits import require_room, shape_fault
 from .prepare import Names, attach_all
 
 OpT = TypeVar("OpT", bound=Op)
 Bound = Mapping[str, Tensor | Sequence[Tensor] | None]
+
+# Attaching an op again takes time in proportion to its inputs and its body, so it is not done for each of thousands.
+_MAX_REATTACHMENTS = 32
 
 
 def _names(slots: Bound) -> dict[str, list[str]]:
@@ -38,18 +42,20 @@ class Graph:
         self._readers: defaultdict[Tensor, dict[Op, None]] = defaultdict(dict)
         self._reads: defaultdict[Tensor, int] = defaultdict(int)
         self._sampled: set[Tensor] = set()
+        self._reattachments: Counter[Op] = Counter()
         self.added: list[Op] = []
         """The ops made since the rewriter last looked."""
 
         for spec in program.inputs:
             shape = spec.sample_shape()
-            if shape is not None:
+            if shape is not None and not shape_fault(shape, spec.dtype.itemsize):
                 self._scope.var(spec.name).describe(shape, spec.dtype, spec.sample_lod(shape))
                 self._sampled.add(self._scope.var(spec.name))
         for position, op in enumerate(attach_all(program.ops, self._scope)):
             self._link(op, (position,))
         # The scope's own list of weights would keep alive those that rewrites replace.
         self._weights = self._scope.parent.local if self._scope.parent else {}
+        self._weight_bytes = sum(weight.nbytes for weight in self._weights.values())
         program.weights.clear()
         self._fetched: dict[Tensor, list[int]] = {}
         """The columns in which each tensor is fetched."""
@@ -103,12 +109,13 @@ class Graph:
     def adopt(self, weights: Iterable[Tensor]) -> None:
         """Takes in the weights that an inner graph made."""
         for weight in weights:
-            self._weights.setdefault(weight.name, weight)
+            if weight.name not in self._weights:
+                self._keep(weight)
 
     def constant(self, like: Tensor | str, data: Array) -> Tensor:
         """A new float32 weight, named after `like`."""
         name = self._names.fresh(like if isinstance(like, str) else like.name)
-        self._weights[name] = Tensor.weight(name, np.ascontiguousarray(data, np.float32))
+        self._keep(Tensor.weight(name, np.ascontiguousarray(data, np.float32)))
         return self._weights[name]
 
     def variable(self, like: Tensor) -> Tensor:
@@ -129,10 +136,14 @@ class Graph:
             self.added.append(new)
         self._drop_unread(op.inputs)
 
-    def forward(self, op: Op, source: Tensor) -> None:
-        """Removes an op whose one output equals `source`."""
+    def forward(self, op: Op, source: Tensor) -> bool:
+        """Removes an op whose one output equals `source`, and says whether it did."""
         (out,) = op.outputs
-        for reader in self.readers(out):
+        readers = self.readers(out)
+        if any(self._reattachments[reader] >= _MAX_REATTACHMENTS for reader in readers):
+            return False
+        self._reattachments.update(readers)
+        for reader in readers:
             # Attached again in place, so that it keeps its turn in the rewriter's pass.
             position = self._positions[reader]
             self._unlink(reader)
@@ -141,6 +152,7 @@ class Graph:
         if out in self._fetched:
             self._fetched.setdefault(source, []).extend(self._fetched.pop(out))
         self.replace(op)
+        return True
 
     def freeze(self, op: Op) -> None:
         """Runs an op whose inputs are all weights, and makes weights of its outputs."""
@@ -148,7 +160,7 @@ class Graph:
         for out in op.outputs:
             out.store(np.require(out.array, requirements="C"))
             out.is_weight = True
-            self._weights[out.name] = self._scope.local.pop(out.name)
+            self._keep(self._scope.local.pop(out.name))
         self.replace(op)
 
     def drop_if_unread(self, op: Op) -> None:
@@ -163,6 +175,11 @@ class Graph:
             weights=dict(self._weights),
             is_optimized=True,
         )
+
+    def _keep(self, weight: Tensor) -> None:
+        self._weights[weight.name] = weight
+        self._weight_bytes += weight.nbytes
+        require_room(self._weight_bytes, f"the weights and the constants up to {weight.name!r}")
 
     def _link(self, op: Op, position: tuple[int, ...]) -> None:
         self._positions[op] = position
@@ -189,7 +206,7 @@ class Graph:
                 self._unlink(writer)
                 pending += writer.inputs
             elif tensor.is_weight and not self.use_count(tensor):
-                self._weights.pop(tensor.name, None)
+                self._weight_bytes -= tensor.nbytes if self._weights.pop(tensor.name, None) else 0
                 tensor.clear()
 
     def _sample(self, op: Op) -> None:

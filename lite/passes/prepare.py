@@ -1,12 +1,16 @@
 """What happens to every program between its reader and the planner."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 
 from ..core import ModelError, Op, OpDesc, Program, Scope, UnsupportedOpError, create_op
-from ..core.limits import limits, the_limit
+from ..core.errors import suggestion
+from ..core.limits import limits, require_room, shape_fault, the_limit
 from ..core.program import with_bodies
 from ..core.registry import op_class_of, require_op_types
+
+Latest = MutableMapping[str, str]
+"""Maps the names that ops use to those now in force."""
 
 
 class Names:
@@ -36,27 +40,34 @@ def attach_all(descs: Iterable[OpDesc], scope: Scope) -> list[Op]:
 
 
 class Renamer:
-    """Gives each writing of a variable its own name. `latest` maps the names that ops use to those now in force."""
+    """Gives each writing of a variable its own name."""
 
     def __init__(self, program: Program) -> None:
         self.kinds = dict(program.kinds)
+        self.unwritten: list[tuple[OpDesc, str, str]] = []
+        """Each op, slot and variable that is read before anything writes it."""
         self._names = Names(program)
         self._written = {*program.weights, *(spec.name for spec in program.inputs)}
 
-    def written(self, name: str, latest: dict[str, str]) -> str:
+    def written(self, name: str, latest: Latest) -> str:
         latest[name] = self._names.fresh(name) if name in self._written else name
         self._written.add(name)
         if name in self.kinds:
             self.kinds[latest[name]] = self.kinds[name]
         return latest[name]
 
-    def op(self, desc: OpDesc, latest: dict[str, str]) -> OpDesc:
+    def op(self, desc: OpDesc, latest: Latest) -> OpDesc:
         op_class = op_class_of(desc.type)
         unused, read = op_class.unused_outputs, desc.inputs
         if op_class.in_place_slots:
             output_slot, input_slot = op_class.in_place_slots
             read = {input_slot: desc.outputs.get(output_slot, [])} | read
         inputs = {slot: [latest.get(name, name) for name in bound] for slot, bound in read.items()}
+        for slot, bound in read.items():
+            for name in bound:
+                # Attaching would not notice a variable that is only declared, or is the op's own output.
+                if name not in latest and slot not in op_class.ignored_inputs:
+                    self.unwritten.append((desc, slot, name))
         # An unused output that overwrites a variable, like batch norm's MeanOut, leaves it as it was at inference.
         outputs = {
             slot: [self.written(name, latest) for name in bound if slot not in unused or name not in latest]
@@ -64,7 +75,7 @@ class Renamer:
         }
         return OpDesc(desc.type, inputs, outputs, desc.attrs)
 
-    def ops(self, descs: Iterable[OpDesc], latest: dict[str, str]) -> list[OpDesc]:
+    def ops(self, descs: Iterable[OpDesc], latest: Latest) -> list[OpDesc]:
         renamed = []
         for desc in descs:
             if desc.body is None:
@@ -93,7 +104,11 @@ def to_single_assignment(program: Program) -> Program:
     latest = {name: name for name in (*program.weights, *(spec.name for spec in program.inputs))}
     ops = renamer.ops([*_arrays_to_create(program), *program.ops], latest)
     fetched = [(name, latest.get(variable, variable)) for name, variable in program.outputs]
-    return program._replace(ops=ops, outputs=fetched, kinds=renamer.kinds)
+    program = program._replace(ops=ops, outputs=fetched, kinds=renamer.kinds)
+    for desc, slot, name in renamer.unwritten:
+        attach_all(ops, program.new_scope())  # an op that lacks an output, or misnames a slot, explains it better
+        raise ModelError(f"{desc.type}: input {slot} is {name!r}, which is no input, weight or earlier output")
+    return program
 
 
 def drop_unread_outputs(ops: Sequence[OpDesc], results: Iterable[str]) -> None:
@@ -124,7 +139,7 @@ def give_outputs_their_own_variables(program: Program) -> Program:
     for name, variable in program.outputs:
         if variable not in existing:
             attach_all(program.ops, program.new_scope())  # an op that lacks an output explains it better
-            raise ModelError(f"output {name!r} is written by no op")
+            raise ModelError(f"output {name!r} is written by no op{suggestion(name, existing, lists=False)}")
         if name in variables:
             continue
         variables[name] = variable if variable in unclaimed else names.fresh(variable)
@@ -134,11 +149,19 @@ def give_outputs_their_own_variables(program: Program) -> Program:
     return program._replace(ops=ops, outputs=[(name, variables[name]) for name, _ in program.outputs])
 
 
+def _check_limits(program: Program, op_count: int) -> None:
+    if op_count > limits.ops:
+        raise ModelError(f"the model has {op_count} ops, past {the_limit('ops')}")
+    for weight in program.weights.values():
+        if fault := shape_fault(weight.shape, weight.dtype.itemsize):
+            raise ModelError(f"weight {weight.name!r} {fault}")
+    require_room(sum(weight.nbytes for weight in program.weights.values()), "the model's weights")
+
+
 def prepare(program: Program, optimize: bool) -> Program:
     """A program that the planner can take. It takes over the weights of the one given."""
     types = [desc.type for desc in with_bodies(program.ops)]
-    if len(types) > limits.ops:
-        raise ModelError(f"the model has {len(types)} ops, past {the_limit('ops')}")
+    _check_limits(program, len(types))
     require_op_types(types)
     program = to_single_assignment(program)
     drop_unread_outputs(program.ops, (variable for _, variable in program.outputs))

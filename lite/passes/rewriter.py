@@ -4,6 +4,8 @@ import importlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from ..core import Op, Program
 from ..core.registry import OP_LIBRARY
 from .graph import Graph
@@ -54,9 +56,7 @@ def fold_constants(graph: Graph, op: Op) -> bool:
 @rewrites(Op, SIMPLIFY)
 def remove_identity(graph: Graph, op: Op) -> bool:
     source = op.identity_of()
-    if source is not None:
-        graph.forward(op, source)
-    return source is not None
+    return source is not None and graph.forward(op, source)
 
 
 def _run_phase(graph: Graph, phase: int) -> None:
@@ -91,4 +91,5 @@ def _optimize(graph: Graph) -> Program:
 
 def rewrite(program: Program) -> Program:
     importlib.import_module(f"{OP_LIBRARY}.rewrites")
-    return _optimize(Graph(program))
+    with np.errstate(all="ignore"):  # folded weights overflow as silently as the ops would have
+        return _optimize(Graph(program))

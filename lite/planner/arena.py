@@ -6,6 +6,8 @@ from .steps import Step
 from .views import IN_ARENA, Buffer
 
 ALIGNMENT = 64
+# Only this many of the highest gaps are tried, so that a graph which leaves thousands is still planned quickly.
+_GAPS_TRIED = 128
 
 
 def aligned(size: int) -> int:
@@ -22,7 +24,8 @@ class _Gaps:
     def take(self, size: int) -> int:
         """The lowest place that fits, which keeps the part in use small and warm."""
         gaps = self._gaps
-        for index, (start, end) in enumerate(gaps):
+        for index in range(max(len(gaps) - _GAPS_TRIED, 0), len(gaps)):
+            start, end = gaps[index]
             if end - start > size:
                 gaps[index] = (start + size, end)
                 return start

@@ -147,14 +147,13 @@ class TapeBuilder:
 
     def output_image(self, tensor: Tensor) -> View:
         """Room for an NCHW tensor with its channels last, inside a concatenation if it is bound for one."""
-        view = self._views.get(tensor)
-        if view is None:
-            if tensor in self._wholes:
-                whole, first_channel = self._wholes[tensor]
-                view = self.output_image(whole).sliced(1, first_channel, tensor.shape[1])
-            else:
-                view = self.new_image(tensor.shape)
-            self._views[tensor] = view
+        parts = []
+        while tensor not in self._views and tensor in self._wholes:
+            parts.append(tensor)
+            tensor = self._wholes[tensor][0]
+        view = self._views[tensor] = self._views.get(tensor) or self.new_image(tensor.shape)
+        for part in reversed(parts):
+            view = self._views[part] = view.sliced(1, self._wholes[part][1], part.shape[1])
         return view
 
     def place_inside(self, part: Tensor, whole: Tensor, first_channel: int) -> None:

@@ -16,6 +16,8 @@ from ..toolchain.instruction_sets import INSTRUCTION_SETS, InstructionSet
 
 CONFIG_VERSION = 1
 _SETTINGS = ("tuning", "kernels", "nodes")
+_MAX_DOTS = 32
+_MAX_TARGETS = 256
 
 
 class Rule(NamedTuple):
@@ -59,8 +61,21 @@ def _read_rule(entry: Any, parent: Table, op_type: str) -> Rule:
         if side in ("min", "max"):
             bounds.append((side, measure, table.number(key)))
         elif key != "kernel":
-            raise table.error(f"unknown key {key!r}; expected kernel, or a condition that starts with min_ or max_")
+            measures = getattr(find_op_class(op_type), "measure_names", ())
+            keys = ["kernel", *(f"{end}_{each}" for end in ("min", "max") for each in measures)]
+            raise table.error(f"unknown key {key!r}{suggestion(key, keys)}")
     return Rule(table.text("kernel"), tuple(bounds))
+
+
+def _read_nodes(table: Table, prefix: str = "") -> dict[str, str]:
+    """Paddle's names have dots, at which TOML splits a key that is not in quotes."""
+    nodes: dict[str, str] = {}
+    for key, value in table.values.items():
+        if isinstance(value, dict) and value and prefix.count(".") < _MAX_DOTS:
+            nodes |= _read_nodes(table.table(key), f"{prefix}{key}.")
+        else:
+            nodes[prefix + key] = table.text(key)
+    return nodes
 
 
 def _read_settings(table: Table) -> dict[str, Any]:
@@ -71,7 +86,7 @@ def _read_settings(table: Table) -> dict[str, Any]:
             op_type: [_read_rule(entry, kernels, op_type) for entry in kernels.one_or_many(op_type)]
             for op_type in kernels.keys_in_order()
         },
-        "nodes": {node: nodes.text(node) for node in nodes.keys_in_order()},
+        "nodes": _read_nodes(nodes),
     }
 
 
@@ -88,6 +103,8 @@ def _read_file(path: str | os.PathLike[str]) -> _File:
     root.allow("version", "default", "targets", *_SETTINGS)
     root.require_version(CONFIG_VERSION)
     targets, declared = {}, root.table("targets")
+    if len(declared.values) > _MAX_TARGETS:
+        raise declared.error(f"there are {len(declared.values)}, but a file may have {_MAX_TARGETS}")
     for name in declared.keys_in_order():
         table = declared.table(name)
         table.allow("instruction_set", "features", "extends", "fallback", *_SETTINGS)
@@ -166,7 +183,8 @@ class Config:
         line = self._follow(name, "extends")
         set_name = next(filter(None, (self._setting(each, "instruction_set") for each in line)), "")
         if not set_name:
-            raise ConfigError(f"{self._where}target {name!r} needs `extends` or `instruction_set`")
+            hint = suggestion(name, _built_in().targets, lists=False)
+            raise ConfigError(f"{self._where}target {name!r} needs `extends` or `instruction_set`{hint}")
         instruction_set = INSTRUCTION_SETS.get(set_name)
         features = set(instruction_set.features if instruction_set else ())
         merged: dict[str, Any] = {key: {} for key in _SETTINGS}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core import ConfigError, InputSpec, Kind, LiteError, ModelError, Program
-from ..core.limits import limits
+from ..core.limits import limits, within_resources
 from ..formats import Source, open_model, read_model
 from ..passes.prepare import attach_all, prepare
 from ..planner.planner import Planner
@@ -133,18 +133,20 @@ def load(
         raise ConfigError(f"unknown precision {precision!r}; expected 'fp32'")
     chosen = Config(config).choose(target)
     threads = choose_threads(threads, chosen.tuning["default_threads"])
-    program = open_model(source)
-    try:
-        return Model(prepare(program, optimize), chosen, threads)
-    finally:
-        if program.finish_reading:
-            program.finish_reading()
+    with within_resources():
+        program = open_model(source)
+        try:
+            return Model(prepare(program, optimize), chosen, threads)
+        finally:
+            if program.finish_reading:
+                program.finish_reading()
 
 
 def optimize(source: Source, destination: str | os.PathLike[str]) -> None:
     """Writes a model, rewritten and with its weights, as one .lite file that loads quickly on any target."""
     from ..formats.lite_file import write_lite
 
-    program = prepare(read_model(source), optimize=True)
-    attach_all(program.ops, program.new_scope())
-    write_lite(program, destination)
+    with within_resources():
+        program = prepare(read_model(source), optimize=True)
+        attach_all(program.ops, program.new_scope())
+        write_lite(program, destination)

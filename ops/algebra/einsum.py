@@ -2,6 +2,7 @@
 
 import re
 from math import prod
+from string import ascii_letters
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from ..epilogue import NO_ACTIVATION_WORDS
 from ..gemm import blocking
 from ..linear.native import emit_product
 
-_TERM = r"[A-Za-z]*(\.\.\.)?[A-Za-z]*"
+_TERM = r"[A-Za-z]*(\.\.\.[A-Za-z]*)?"
+# NumPy's search for an order of products is cubic in their number.
+_MAX_OPERANDS = 64
 
 Labels = list[str]
 """A name for each axis: its letter, or under an ellipsis its distance from the ellipsis's end."""
@@ -35,7 +38,7 @@ class Einsum(Op):
         left, arrow, right = self.equation.replace(" ", "").partition("->")
         self.terms = left.split(",")
         # With no arrow, the result has the letters that occur once, in alphabetical order.
-        lone = sorted(letter for letter in left if letter.isalpha() and left.count(letter) == 1)
+        lone = sorted(letter for letter in set(left) if letter in ascii_letters and left.count(letter) == 1)
         self.result_term = right if arrow else "..." + "".join(lone)
         letters = self.result_term.replace(".", "")
         is_sound = all(re.fullmatch(_TERM, term) for term in (*self.terms, self.result_term))
@@ -43,6 +46,8 @@ class Einsum(Op):
             raise self.model_error(f"attribute equation is {self.equation!r}, which is no sum over {self.operands}")
 
     def check_shape(self) -> None:
+        if len(self.operands) > _MAX_OPERANDS:
+            raise self.model_error(f"it has {len(self.operands)} operands, but may have {_MAX_OPERANDS}")
         self.expect_dtype(self.operands[0], *dtypes.NUMBERS)
         for operand in self.operands:
             self.expect_dtype(operand, self.operands[0].dtype)

@@ -1,12 +1,18 @@
 """Ops that hold a body. lite/core/block.py describes how."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 from lite.core import Op, Value, dtypes, fields, register
 from lite.core.block import BlockOp, RunBody
 from lite.core.limits import limits, the_limit
 from lite.core.values import data_of
+
+# Loops inside a loop multiply, so a whole nest has a limit too: this many times that of one loop.
+_NEST_FACTOR = 10
+_nest_iterations: ContextVar[int | None] = ContextVar("nest_iterations", default=None)
+"""Those of the outermost running loop and of all inside it."""
 
 
 def _is_true(op: Op, conditions: list[Value]) -> bool:
@@ -28,10 +34,20 @@ class While(BlockOp):
         return "Condition"
 
     def control(self, conditions: list[Value], state: list[Value], run_body: RunBody) -> list[Value]:
+        if _nest_iterations.get() is None:
+            outermost = copy_context()
+            outermost.run(_nest_iterations.set, 0)
+            return outermost.run(self.control, conditions, state, run_body)
         iterations = 0
         while _is_true(self, conditions):
+            in_nest = _nest_iterations.get() or 0
             if iterations >= limits.loop_iterations:
                 raise self.data_error(f"its condition still holds at {the_limit('loop_iterations')}")
+            if in_nest >= _NEST_FACTOR * limits.loop_iterations:
+                raise self.data_error(
+                    f"with the loops around it, it passes {_NEST_FACTOR} times {the_limit('loop_iterations')}"
+                )
+            _nest_iterations.set(in_nest + 1)
             yielded = run_body(state)
             conditions, state, iterations = yielded[:1], yielded[1:], iterations + 1
         return state

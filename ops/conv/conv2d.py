@@ -11,7 +11,7 @@ from lite.planner import TapeBuilder, View
 
 from ..elementwise.native import emit_elementwise
 from ..epilogue import NO_ACTIVATION_WORDS, Weighted
-from ..spatial import MAX_WINDOW, Pads, Windowed, same_pads
+from ..spatial import MAX_WINDOW, Pads, Windowed, same_pads, zero_padded
 
 
 class Ending(NamedTuple):
@@ -132,7 +132,7 @@ class Conv2d(Filtering):
 
     def reference(self) -> None:
         x = self.x.array if self.input_gate is None else self.x.array * self.input_gate.array
-        x = np.pad(self.array_from_format(x), ((0, 0), (0, 0), *self.pads))
+        x = zero_padded(self, self.array_from_format(x), self.pads)
         batch, filters, *sizes = self.shape_from_format(self.result_shape)
         _, channels, *kernel = self.weights.shape
         weights = self.weights.array.reshape(self.groups, -1, channels, *kernel)

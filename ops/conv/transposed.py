@@ -10,7 +10,7 @@ from lite.core import Array, blas, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
 from ..gemm import blocking, pack_matrices
-from ..spatial import same_pads
+from ..spatial import same_pads, zero_padded
 from .conv2d import Convolution
 from .direct import Geometry, emit_direct
 
@@ -58,7 +58,7 @@ class Conv2dTranspose(Convolution):
         kernel = self.weights.shape[2:]
         weights = self.weights.array.reshape(self.groups, channels // self.groups, -1, *kernel)
         pixels = x.reshape(batch, self.groups, channels // self.groups, prod(sizes))
-        uncropped = np.zeros((batch, filters, *(size + sum(pad) for size, pad in zip(out_sizes, self.pads))), x.dtype)
+        uncropped = zero_padded(self, np.zeros((batch, filters, *out_sizes), x.dtype), self.pads)
         for tap in np.ndindex(*kernel):
             factors = np.ascontiguousarray(weights[(..., *tap)].swapaxes(1, 2))
             uncropped[self.window(tap, sizes)] += blas.matmul(factors, pixels).reshape(batch, filters, *sizes)

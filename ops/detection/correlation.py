@@ -4,6 +4,7 @@ import numpy as np
 
 from lite.core import Op, fields, register
 
+from ..spatial import zero_padded
 from .boxes import expect_coordinates
 
 
@@ -38,11 +39,12 @@ class Correlation(Op):
         self.out.describe((self.first.shape[0], shifts**2, *sizes), self.first.dtype)
 
     def reference(self) -> None:
-        pads = ((0, 0), (0, 0), *[(self.pad_size, self.pad_size)] * 2)
-        first, second = np.pad(self.first.array, pads), np.pad(self.second.array, pads)
+        pads = [(self.pad_size, self.pad_size)] * 2
+        first, second = (zero_padded(self, image.array, pads) for image in (self.first, self.second))
         reach, patch = self.max_displacement, (self.kernel_size - 1) // 2 * 2 + 1
         height, width = (size - 2 * reach for size in first.shape[2:])
         first = first[:, :, reach : reach + height, reach : reach + width]
+        self.expect_room(*self.out.shape[:2], height, width)
         starts = range(reach % self.stride2, 2 * reach + 1, self.stride2)
         moved = (second[:, :, top : top + height, left : left + width] for top in starts for left in starts)
         products = np.stack([np.einsum("nchw,nchw->nhw", first, other) for other in moved], axis=1)

@@ -42,6 +42,7 @@ class DeformableConv(Filtering):
     def sampled(self, image: int) -> Array:
         """What each tap reads, as [deformable groups, their channels, *kernel, *output sizes]."""
         shape = (*self.weights.shape[2:], *self.result_shape[2:])
+        self.expect_room(self.x.shape[1], *shape)
         grid = np.indices(shape, self.x.dtype)
         offsets = self.offsets.array[image].reshape(-1, *shape[:2], 2, *shape[2:])
         rows, columns = (

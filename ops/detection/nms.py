@@ -154,6 +154,7 @@ class MatrixNms(Nms):
     gaussian_sigma = fields.real(2.0)
 
     def survivors(self, boxes: Array, scores: Array) -> tuple[Array, Array]:
+        self.expect_room(len(boxes), len(boxes), 2)
         lowered = scores * decays(boxes, not self.normalized, self.gaussian_sigma if self.use_gaussian else None)
         kept = np.flatnonzero(lowered > np.float32(self.post_threshold))
         return kept, lowered[kept]

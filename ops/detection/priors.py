@@ -9,6 +9,8 @@ from lite.core import Array, Op, Shape, dtypes, fields, register
 from .boxes import corners, round_half_up
 
 _SAME_RATIO = 1e-6
+# Each ratio is compared with all before it.
+_MOST_VALUES = 1024
 
 
 class BoxGrid(Op):
@@ -30,8 +32,11 @@ class BoxGrid(Op):
     def expect_positive(self, *names: str) -> None:
         for name in names:
             values = getattr(self, name)
-            if not values or not all(value > 0 for value in values):
-                raise self.model_error(f"attribute {name} must hold positive numbers, but is {list(values)}")
+            if not 0 < len(values) <= _MOST_VALUES or not all(0 < value < np.inf for value in values):
+                raise self.model_error(
+                    f"attribute {name} must hold positive numbers that are finite, and at most {_MOST_VALUES} of them, "
+                    f"but is {list(values[:16])}"
+                )
 
     def cells(self) -> Array:
         """The column and row of each cell, as [height, width, 1, 2]."""
@@ -118,9 +123,9 @@ class PriorBox(Priors):
         return len(self.ratios()) * len(self.min_sizes) + len(self.max_sizes)
 
     def grid(self) -> Array:
-        sizes = []
+        sizes, ratios = [], self.ratios()
         for index, smallest in enumerate(self.min_sizes):
-            group = [_stretched(smallest, ratio) for ratio in self.ratios()]
+            group = [_stretched(smallest, ratio) for ratio in ratios]
             if self.max_sizes:
                 position = 1 if self.min_max_aspect_ratios_order else len(group)
                 group.insert(position, _stretched(sqrt(smallest * self.max_sizes[index]), 1))

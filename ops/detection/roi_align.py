@@ -64,6 +64,7 @@ class RoiAlign(Op):
         if not abs(step) < _MOST_SAMPLES:
             raise self.data_error(self.size_message())
         samples = self.sampling_ratio if self.sampling_ratio > 0 else max(int(np.ceil(step)), 0)
+        self.expect_room(bins, max(samples, pixels))
         within = (np.arange(samples, dtype=ends.dtype) + 0.5) / samples
         points = ends[0] + step * (np.arange(bins, dtype=ends.dtype)[:, None] + within)
         weight = ((points >= -1) & (points <= pixels)).astype(ends.dtype) / samples
@@ -79,6 +80,7 @@ class RoiAlign(Op):
         for pooled, roi, image in zip(result, rois, self.owners() if len(rois) else ()):
             down = self.shares(roi[1::2], self.pooled_height, x.shape[2])
             across = self.shares(roi[::2], self.pooled_width, x.shape[3])
+            self.expect_room(x.shape[1], self.pooled_height, x.shape[3])
             rows, columns = np.flatnonzero(down.any(axis=0)), np.flatnonzero(across.any(axis=0))
             pooled[...] = blas.matmul(
                 blas.matmul(down[:, rows], x[image][:, rows[:, None], columns]), across[:, columns].T

@@ -8,7 +8,7 @@ from lite.planner import TapeBuilder
 
 from ..pool import Pool2d
 from ..reduce import emit_reduce
-from ..spatial import MAX_WINDOW, ImageOp
+from ..spatial import MAX_WINDOW, ImageOp, zero_padded
 
 
 @register("max_pool2d_with_index")
@@ -37,6 +37,7 @@ class MaxPoolWithIndex(Pool2d):
     def _pool_along(self, axis: int, count: int, values: Array, positions: Array) -> tuple[Array, Array]:
         begins, ends, _ = self.windows(axis - 2, values.shape[axis], count)
         shape = (*values.shape[:axis], count, *values.shape[axis + 1 :])
+        self.expect_room(*shape)
         best, found = np.full(shape, np.finfo(values.dtype).min), np.full(shape, -1)
         for tap in range((ends - begins).max()):
             is_inside = (begins + tap < ends).reshape(-1, *[1] * (values.ndim - 1 - axis))
@@ -85,7 +86,7 @@ class Unfold(Op):
         self.out.describe((batch, channels * self.kernel_sizes[0] * self.kernel_sizes[1], rows * columns), self.x.dtype)
 
     def reference(self) -> None:
-        padded = np.pad(self.x.array, np.array([(0, 0), (0, 0), *self.pads]))
+        padded = zero_padded(self, self.x.array, self.pads)
         windows = sliding_window_view(padded, self.extents, (2, 3))
         steps = (slice(None, None, step) for step in (1, 1, *self.strides, *self.dilations))
         self.out.store(windows[tuple(steps)].transpose(0, 1, 4, 5, 2, 3).copy().reshape(self.out.shape))

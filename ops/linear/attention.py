@@ -43,6 +43,7 @@ class Attention(Op):
         self.out.describe((*broadcast_shapes(self, scores[:-2], value[:-2]), scores[-2], value[-1]), self.query.dtype)
 
     def reference(self) -> None:
+        self.expect_room(*self.out.shape[:-1], self.value.shape[-2])
         key = self.key.array
         scores = blas.matmul(self.query.array, key if self.keys_are_columns else key.swapaxes(-1, -2)) * self.scale
         self.out.store(

@@ -12,13 +12,16 @@ from ..epilogue import IDENTITY, Activation, MaybeAffine
 from ..reduce import Reduce
 from .fusion import affine_of, float_rank
 
+_MAX_SCALAR_OPS = 4
+
 
 def before_scalars(graph: Graph, tensor: Tensor, stop: Tensor | None = None) -> tuple[Tensor, float, float]:
     """(source, scale, shift), such that tensor = source * scale + shift through ops that nothing else reads."""
     scale, shift = 1.0, 0.0
-    while tensor is not stop and (op := graph.private_writer(tensor, MaybeAffine)):
+    for _ in range(_MAX_SCALAR_OPS):
+        op = None if tensor is stop else graph.private_writer(tensor, MaybeAffine)
         affine = affine_of(graph, op)
-        if affine is None or not affine.is_scalar():
+        if op is None or affine is None or not affine.is_scalar():
             break
         tensor, scale, shift = op.affine_source(), scale * affine.scale.item(), shift + scale * affine.shift.item()
     return tensor, scale, shift

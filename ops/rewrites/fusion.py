@@ -173,7 +173,7 @@ def fold_zero_padding(graph: Graph, op: Conv2d) -> bool:
     if squeeze is not None:
         axes = [each.desc.attrs.get("axes") for each in (squeeze, unsqueeze) if each and len(each.inputs) == 1]
         is_pair = unsqueeze and unsqueeze.type.startswith("unsqueeze") and squeeze.type.startswith("squeeze")
-        if unsqueeze is None or not is_pair or axes not in ([[1], [1]], [[2], [2]]) or any(pads.pop(axes[0][0])):
+        if unsqueeze is None or not is_pair or axes not in ([[1], [1]], [[2], [2]]) or any(pads.pop(int(axes[0][0]))):
             return False
         source = unsqueeze.x
     if len(pads) != 4 or any(pads[0]) or any(pads[op.channel_axis]):

@@ -160,6 +160,8 @@ class SequenceExpand(RowGather):
         self.expect_min_rank(self.x, 1)
         if len(self.y.lod) <= max(self.ref_level, 0):
             raise self.error(f"{self.label(self.y)} has {len(self.y.lod)} LoD levels, so no level {self.ref_level}")
+        if (np.diff(self.y.lod[self.ref_level]) < 0).any():
+            raise self.error(f"the offsets in the LoD of {self.label(self.y)} must not decrease")
         if len(self.x.lod) > 1:
             raise self.error(f"{self.label(self.x)} may have one LoD level, not {len(self.x.lod)}")
         have = len(self.expect_lod(self.x)) - 1 if self.x.lod else self.x.shape[0]
@@ -169,6 +171,7 @@ class SequenceExpand(RowGather):
     def _spans(self) -> tuple[Array, Array]:
         offsets = np.array(self.x.lod[0]) if self.x.lod else np.arange(self.x.shape[0] + 1)
         repeats = np.diff(self.y.lod[self.ref_level])
+        self.expect_room(int(repeats.sum(dtype=object)))
         return offsets[:-1].repeat(repeats), np.diff(offsets).repeat(repeats)
 
     def infer_shape_impl(self) -> None:

@@ -8,6 +8,7 @@ from lite.planner import TapeBuilder
 
 from ..epilogue import NO_ACTIVATION_WORDS
 from ..linear.native import emit_linear
+from ..spatial import zero_padded
 from .batch import bounds_by_row, even_offsets, offsets_of
 from .rows import ZERO_ROW, emit_gather, take_rows
 
@@ -49,6 +50,7 @@ class SequenceConv(Op):
 
     def window_rows(self) -> Array:
         count = self.x.shape[0]
+        self.expect_room(count, self.length, self.x.shape[1])
         begins, ends = (bounds[:, None] for bounds in bounds_by_row(self.x.lod[-1]))
         rows = np.arange(count)[:, None] + np.arange(self.start, self.start + self.length)
         outside: Array | int = ZERO_ROW
@@ -91,6 +93,7 @@ class RowConv(Op):
 
     def reference(self) -> None:
         x = self.x.array.reshape(self.offsets[-1], self.x.shape[-1])
+        self.expect_room(len(x), *self.weights.shape)
         windows = take_rows([x], _rows_ahead(self.offsets, self.weights.shape[0]))
         self.out.store(np.einsum("rtc,tc->rc", windows, self.weights.array).reshape(self.out.shape))
 
@@ -171,7 +174,7 @@ class Im2Sequence(Op):
 
     def reference(self) -> None:
         top, left, bottom, right = self.paddings
-        images = np.pad(self.x.array, ((0, 0), (0, 0), (top, bottom), (left, right)))
+        images = zero_padded(self, self.x.array, ((top, bottom), (left, right)))
         extents = (self.grids() - 1) * self.strides + self.kernels
         parts = [patches(image[:, :h, :w], self.kernels, self.strides) for image, (h, w) in zip(images, extents)]
         self.out.store(np.concatenate([np.empty((0, self.out.shape[1]), self.x.dtype), *parts]))

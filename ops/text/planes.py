@@ -18,6 +18,7 @@ from ..gemm import blocking, round_up
 from ..linear.native import emit_linear
 from ..sequence.batch import expect_same_batch, offsets_of
 from ..sequence.windows import patches
+from ..spatial import zero_padded
 
 _MAX_INT = 2**30  # C adds these to sizes in 32 bits on small machines
 
@@ -136,8 +137,9 @@ class VarConv2d(OnPlanes):
 
     def reference(self) -> None:
         window, strides = (self.window_height, self.window_width), (self.row_stride, self.column_stride)
-        margins = [(0, 0), *((size // 2, (size - 1) // 2) for size in window)]
-        padded = (np.pad(image, margins) for image in self.images(self.in_channels) if image.size)
+        self.expect_room(self.out.size // self.out_channels, self.weights.shape[1])
+        margins = [(size // 2, (size - 1) // 2) for size in window]
+        padded = (zero_padded(self, image, margins) for image in self.images(self.in_channels) if image.size)
         _store_blocks(
             self.out, [blas.matmul(self.weights.array, patches(image, window, strides).T) for image in padded]
         )

@@ -93,7 +93,7 @@ def test_protobuf_and_lite_files_load_from_memory(tmp_path):
 def test_what_is_wrong_in_memory():
     assert "give a (graph, weights) pair" in complaint(GRAPH)
     assert "give a (graph, weights) pair" in complaint(PDMODEL)
-    assert "w.npz is needed" in complaint(OP_LIST.encode())
+    assert "'w.npz', but no such file" in complaint(OP_LIST.encode())
     assert "holds weights but no graph" in complaint((WEIGHTS, GRAPH))
     assert "'model.json' is given as str" in complaint({"model.json": GRAPH.decode()})
     assert "is empty" in complaint(b"")

@@ -92,6 +92,12 @@ def test_selected_rows_as_an_input_and_as_a_weight(tmp_path):
         ("weights.npz", "../weights.npz", "not inside"),
         ("weights.npz", "model.toml", "not a whole .npz or .safetensors"),
         ("[[ops]]", "[[ops]", "line 6"),
+        ("outputs = [", "outputs =\xa0[", r"line 3.*outputs =\\xa0"),
+        ("weights.npz", "Weights.NPZ", "no such file is beside it; did you mean 'weights.npz'"),
+        ('X = "x"', 'X = "X"', "input X is 'X'.*did you mean 'x'"),
+        ('X = "x"', 'x = "x"', "input X is missing; it has the unknown 'x'"),
+        ("out_size", "outsize", "attribute out_size is missing; it has the unknown 'outsize'"),
+        ('["y"]', '["Y"]', "did you mean 'y'"),
         ("[-1, 8]", "[" * 5000 + "]" * 5000, "nest"),
     ],
     ids=lambda value: value[:20],
@@ -99,6 +105,36 @@ def test_selected_rows_as_an_input_and_as_a_weight(tmp_path):
 def test_mistakes_are_named(folder, old, new, message):
     with pytest.raises(lite.ModelError, match=message):
         lite.load(saved(folder, TOML.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TOML.replace("[[ops]]", "[[op]]"), "unknown key 'op'; did you mean 'ops'"),
+        (TOML.replace("\n", "\r"), r"version = 1\\rinputs"),
+        (f"```toml\n{TOML}```", "line 1.*```toml"),
+        ("", "model.toml is empty"),
+    ],
+    ids=["key", "carriage returns", "fence", "empty"],
+)
+def test_a_folder_says_why_its_op_list_is_none(folder, text, message):
+    saved(folder, text)
+    with pytest.raises(lite.ModelError, match=message):
+        lite.load(folder)
+
+
+@pytest.mark.parametrize("typed", ["SEARCH_SEQ_FC", " search_seq_fc ", "\uff53earch_seq_fc"])
+def test_the_nearest_op_is_found_whatever_its_case_or_width(folder, typed):
+    with pytest.raises(lite.UnsupportedOpError, match="did you mean 'search_seq_fc'"):
+        lite.load(saved(folder, TOML.replace("search_seq_fc", typed)))
+
+
+def test_names_and_folders_in_any_script(tmp_path):
+    folder = tmp_path / "模型 é"
+    folder.mkdir()
+    np.savez(folder / "权重.npz", вес=WEIGHTS["w"], b=WEIGHTS["b"])
+    saved(folder, TOML.replace("weights.npz", "权重.npz").replace('["w"]', '["вес"]').replace("version", '"version"'))
+    assert_runs(folder)
 
 
 def test_a_repeated_json_key_is_refused(folder):

@@ -86,7 +86,8 @@ def _strip_padding(desc: OpDesc, weights: Weights) -> None:
     if name not in weights or weights[name].rank != 2 or min(weights[name].shape) <= _FC_PADDING:
         raise ModelError(f"fc: its padded weights {name!r} must be a parameter, a matrix larger than the padding")
     bare = f"{name}/unpadded"
-    weights[bare] = Tensor.weight(bare, weights[name].array[:-_FC_PADDING, :-_FC_PADDING].copy())
+    if bare not in weights:
+        weights[bare] = Tensor.weight(bare, weights[name].array[:-_FC_PADDING, :-_FC_PADDING].copy())
     desc.inputs["W"] = [bare]
 
 

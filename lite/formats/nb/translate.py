@@ -19,7 +19,7 @@ from .write_back import without_write_backs
 # As op/alias/target/precision/layout. Only the alias is read, for what nothing else says: the type of the output.
 _KERNEL = "__@kernel_type_attr@__"
 _MOVES = ("io_copy", "io_copy_once", "layout", "layout_once")
-_ADDED_TO_NAMES = re.compile(r"(/(precision|target|layout)_trans/?\d*)+$")
+_ADDED_TO_NAMES = re.compile(r"(/(precision|target|layout)_trans/?\d*){1,16}$")
 _ID_SLOTS = ("Ids", "Index")
 # Paddle-Lite's ops mean what those of Paddle's first versions do: above all, no result has rank 0.
 _PADDLE_VERSION = 0
@@ -81,14 +81,13 @@ def _translate_op(desc: OpDesc, codes: Codes, weights: dict[str, Tensor]) -> lis
     return [*before, *ops, *after]
 
 
-def _input_spec(name: str, block: Block) -> InputSpec:
+def _input_spec(name: str, block: Block, ids: set[str]) -> InputSpec:
     variable = block.variables.get(name)
     # Early versions store neither a shape nor a dtype, which then reads as bool.
     if variable and variable.dtype is not None and (variable.shape or variable.dtype != dtypes.BOOL):
         dtype = dtypes.FLOAT32 if variable.dtype == dtypes.FLOAT16 else variable.dtype
         return InputSpec(name, dtype, variable.shape or None)
-    holds_ids = any(name in desc.inputs.get(slot, ()) for desc in block.ops for slot in _ID_SLOTS)
-    return InputSpec(name, dtypes.INT64 if holds_ids else dtypes.FLOAT32)
+    return InputSpec(name, dtypes.INT64 if name in ids else dtypes.FLOAT32)
 
 
 def _refuse_accelerators(blocks: list[Block], where: str) -> None:
@@ -105,10 +104,11 @@ def to_program(blocks: list[Block], parameters: list[Tensor], where: str) -> Pro
         raise ModelError(f"{where} holds no graph")
     _refuse_accelerators(blocks, where)
     main = blocks[0]
-    fed, fetched = columns(main.ops, "feed", where), columns(main.ops, "fetch", where)
+    fed, fetched = dict.fromkeys(columns(main.ops, "feed", where)), columns(main.ops, "fetch", where)
     if not fetched:
         raise ModelError(f"{where} fetches nothing")
-    inputs = [_input_spec(name, main) for name in dict.fromkeys(fed)]
+    ids = {name for desc in main.ops for slot in _ID_SLOTS for name in desc.inputs.get(slot, ())}
+    inputs = [_input_spec(name, main, ids) for name in fed]
     weights = {weight.name: weight for weight in parameters if weight.name not in fed}
     for weight in weights.values():
         if weight.dtype == dtypes.FLOAT16:

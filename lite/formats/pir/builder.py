@@ -7,10 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from ...core import Array, ModelError, OpDesc, Tensor, UnsupportedOpError
+from ...core.limits import limits, the_limit
 from ..paddle_versions import reproduce_faults, translate
 from .syntax import UNKNOWN, Block, Operation, Type, Value
 
 T = TypeVar("T")
+
+# Any number of ops may refer to one long list, so a small file could stand for a huge program.
+_ENTRIES_PER_OP = 32
 
 
 class Variable(NamedTuple):
@@ -44,6 +48,7 @@ class Builder:
         """The names of the variables made so far."""
         self.targets: dict[str, Variable] = {}
         """The variables that the current block has written to in place."""
+        self._entries = 0
 
     def new_variable(self, hint: str, type: Type = UNKNOWN, constant: Array | None = None) -> Variable:
         self.made.append(f"{hint}%{len(self.made)}")
@@ -62,6 +67,12 @@ class Builder:
     def emit(self, op_type: str, inputs: Slots, outputs: Slots, attrs: Mapping[str, Any] | None = None) -> OpDesc:
         bound = [{slot: self.names(operand) for slot, operand in slots.items()} for slots in (inputs, outputs)]
         desc = translate(OpDesc(op_type, bound[0], bound[1], attrs), self._version)
+        lists = (*desc.inputs.values(), *desc.outputs.values(), *desc.attrs.values())
+        self._entries += sum([len(each) for each in lists if isinstance(each, list)])
+        if self._entries > _ENTRIES_PER_OP * limits.ops:
+            raise ModelError(
+                f"{self.where}: its ops have more operands than {_ENTRIES_PER_OP} times {the_limit('ops')}"
+            )
         self.ops.append(reproduce_faults(desc, self._version))
         return self.ops[-1]
 

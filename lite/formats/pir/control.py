@@ -42,7 +42,8 @@ def _translate(builder: Builder, block: Block) -> _Translated:
     yields = _passed(Call(builder, last)) if last else []
     own = set(builder.made[first:])
     overwritten = {name: variable for name, variable in builder.targets.items() if name not in own}
-    ops, builder.ops, builder.targets = builder.ops, outer_ops, outer_targets | overwritten
+    outer_targets |= overwritten
+    ops, builder.ops, builder.targets = builder.ops, outer_ops, outer_targets
     return _Translated(ops, arguments, yields, list(overwritten.values()))
 
 

@@ -45,6 +45,7 @@ class _Ports:
         self.outputs: list[tuple[int, str, str]] = []
         """Each one's column, name and variable."""
         self.parameters: dict[str, Declared] = {}
+        self._fetched: dict[str, str] = {}
 
     def translations(self) -> dict[str, Translation]:
         return {"data": self._input, "feed": self._input, "fetch": self._output, "builtin.parameter": self._parameter}
@@ -72,7 +73,7 @@ class _Ports:
 
     def _output(self, call: Call) -> None:
         name, fetched = call.take("name", str), call.tensor(0)
-        if any(other == name and variable != fetched.name for _, other, variable in self.outputs):
+        if self._fetched.setdefault(name, fetched.name) != fetched.name:
             raise call.error(f"two different outputs are named {name!r}")
         self.outputs.append((call.take("col", int), name, call.builder.names(fetched)[0]))
 
