@@ -139,6 +139,20 @@ ZOO = {
 }
 
 
+def with_pooling_sizes(graph, name, shape):
+    """paddle2onnx writes an invalid file for an adaptive pool whose input has no declared size, so this infers them."""
+    program = paddle.base.core.ProgramDesc(graph)
+    block = program.block(0)
+    ops = [op for op in map(block.op, range(block.op_size())) if op.type() not in ("feed", "fetch")]
+    adaptive = [op for op in ops if op.has_attr("adaptive") and op.attr("adaptive")]
+    if all(op.attr("ksize") == [1, 1] for op in adaptive):
+        return graph
+    block.var(name.encode()).set_shape(list(shape))
+    for op in ops:
+        op.infer_shape(block)
+    return program.serialize_to_string()
+
+
 def recorded(case):
     """A float model that tools/record_case.py recorded, on its own input. None for one that no peer can time here."""
     description = json.loads((case / "case.json").read_text())
@@ -147,13 +161,13 @@ def recorded(case):
         return None
 
     def write(folder):
-        shutil.copyfile(graph, folder / "model.pdmodel")
+        (source,), x = description["inputs"], np.load(case / "io.npz")["in0"]
+        (folder / "model.pdmodel").write_bytes(with_pooling_sizes(graph.read_bytes(), source["name"], x.shape))
         weights = graph.with_suffix(".pdiparams") if graph.suffix else case / "__params__"
         shutil.copyfile(weights, folder / "model.pdiparams")
-        (source,) = description["inputs"]
         if "lod" in source:
             (folder / "lod.json").write_text(json.dumps(source["lod"]))
-        return np.load(case / "io.npz")["in0"]
+        return x
 
     return write
 

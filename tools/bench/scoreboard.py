@@ -93,7 +93,7 @@ class Worker:
             preexec_fn=lambda: os.sched_setaffinity(0, cpus),
         )
         self.facts = self.reply()
-        if not self.fault and not self.facts["error"] <= TOLERANCE:
+        if not self.fault and not self.facts["error"] <= (TOLERANCE if engine == "lite" else args.peer_tolerance):
             self.fault = "wrong"
 
     def reply(self):
@@ -160,6 +160,7 @@ def make_parser(description):
         "--prepared", action="store_true", help="each engine starts from its own optimised file or cache"
     )
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--peer-tolerance", type=float, default=TOLERANCE, help="a peer further from Paddle is wrong")
     parser.add_argument("--burst", type=float, default=0.25, metavar="SECONDS")
     parser.add_argument(
         "--drop-at", type=float, default=math.inf, metavar="RATIO", help="stop timing a peer this far behind the best"

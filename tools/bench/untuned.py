@@ -36,7 +36,8 @@ def main():
     parser.add_argument(
         "--build", nargs="*", metavar="CASE", help="only write the models, with these recorded cases among them"
     )
-    parser.set_defaults(zoo=CACHE / "untuned", rounds=3, burst=0.1, drop_at=1.5)
+    # MNN's Winograd is just past the scoreboard's tolerance on several of these, and is often the peer to beat.
+    parser.set_defaults(zoo=CACHE / "untuned", rounds=3, burst=0.1, drop_at=1.5, peer_tolerance=1e-3)
     args = parser.parse_args()
     if args.build is not None:
         builder = Path(__file__).with_name("build_untuned.py")
