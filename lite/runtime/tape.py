@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core import Array, InputError, Tensor
+from ..planner.views import OFFSET_BITS, WEIGHT_INDEX
 from . import native
 from .native import KERNEL_NUMBERS, ffi, lib
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _NO_IMAGE = (-1, 0, 0, 0, 0, 0, 0, 0, 0)
 # In multiply-adds: about half a second of an x86 core, beside which starting a thread costs nothing.
 _LONG_WORK = 20_000_000_000
+# With fewer weights than this, listing them all is quicker than finding those that a tape reads.
+_WEIGHTS_PER_STEP = 16
 _pointer_to = ffi.from_buffer
 
 
@@ -60,6 +63,15 @@ def _encode(builder: TapeBuilder, steps: list[Step]) -> array[int]:
     return array("q", words)
 
 
+def _span_of_weights(steps: list[Step], count: int) -> tuple[int, int]:
+    """A range that holds the weights which the steps read. Thousands of short tapes cannot each list them all."""
+    if count < _WEIGHTS_PER_STEP * len(steps):
+        return 0, count
+    numbers = [(view.buffer.ref >> OFFSET_BITS) - WEIGHT_INDEX for step in steps for view in step.views if view]
+    used = [number for number in numbers if number >= 0]
+    return min(used, default=0), max(used, default=-1) + 1
+
+
 class Tape:
     """Kernel calls for one set of input shapes. It never changes, so any number of threads can play it at once."""
 
@@ -68,8 +80,10 @@ class Tape:
         "_is_long",
         "_owned",
         "_plan",
+        "_tables",
+        "_weights",
+        "_weights_end",
         "arena_size",
-        "constants",
         "groups",
         "outputs",
         "own_bytes",
@@ -88,11 +102,12 @@ class Tape:
         keep_steps: bool,
     ) -> None:
         steps = [step for group in groups for step in group]
-        self.constants = builder.store.arrays.copy()
-        pointers = builder.store.pointers[: len(self.constants)]
+        self._weights = builder.store.arrays
+        first, self._weights_end = _span_of_weights(steps, len(self._weights))
+        self._tables = [constant for _, constant in builder.constants]
+        pointers = builder.store.pointers[first : self._weights_end]
         for buffer, constant in builder.constants:
-            buffer.position = len(pointers)
-            self.constants.append(constant)
+            buffer.position = first + len(pointers)
             pointers.append(_pointer_to(constant))
         self.words = _encode(builder, steps)
         self.arena_size = arena_size
@@ -111,9 +126,15 @@ class Tape:
             ffi.from_buffer("int64_t[]", self.words),
             ffi.new("void *[]", pointers),
         )
-        self._plan = ffi.new("lite_plan *", (native.find_kernels(builder.instruction_set.name), *self._owned))
+        kernels = native.find_kernels(builder.instruction_set.name)
+        self._plan = ffi.new("lite_plan *", (kernels, self._owned[0], self._owned[1] - first))
         for buffer in builder.buffers:
             buffer.writer = None  # breaks the cycle with its step, so that no garbage is left for the collector
+
+    @property
+    def constants(self) -> list[Array]:
+        """The weights and then its own tables, as its words number them."""
+        return self._weights[: self._weights_end] + self._tables
 
     def play(self, inputs: list[Array], context: Context) -> list[Array]:
         """Runs on dense, aligned arrays of the planned shapes and dtypes, and returns new ones."""

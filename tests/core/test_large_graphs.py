@@ -2,6 +2,7 @@
 
 import cProfile
 import pstats
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -47,6 +48,19 @@ def nb_with_many_ports(count):
 def test_reading_is_linear(make):
     assert len(lite.load(make(3)).output_names) == 3
     assert calls(lite.load, make(800)) < 4.2 * calls(lite.load, make(200))
+
+
+def test_memory_is_linear_in_the_number_of_tapes():
+    def peak(count):
+        tracemalloc.start()
+        try:
+            run(TOPOLOGIES["many tapes"](count))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(10)  # imports
+    assert peak(2400) < 4.4 * peak(600)
 
 
 def test_depth_needs_no_stack():
