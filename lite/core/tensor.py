@@ -74,6 +74,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
+        """The size of its data."""
         return self.size * self.dtype.itemsize
 
     @property
