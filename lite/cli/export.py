@@ -9,7 +9,7 @@ from ..formats import read_model
 from ..passes.prepare import prepare
 from ..planner.targets import Config
 from ..runtime.threads import choose_threads
-from .options import add_build_options, add_model_argument, add_optimize_option, add_shape_option
+from .options import add_build_options, add_model_argument, add_optimize_option, add_shape_option, for_inputs
 from .output import Output, shape_text, size_text, table, written
 
 
@@ -26,10 +26,10 @@ def run(args: argparse.Namespace) -> Output:
     from ..deploy.export import export
 
     target, threads = Config(args.config).target(args.target), choose_threads(args.threads, 1)
-    shapes: dict[str, list[Shape]] = {}
-    for name, shape in args.shape:
-        shapes.setdefault(name, []).append(shape)
     program = prepare(read_model(args.model), args.optimize)
+    shapes: dict[str, list[Shape]] = {}
+    for name, shape in for_inputs(args.shape, [spec.name for spec in program.inputs], "--shape"):
+        shapes.setdefault(name, []).append(shape)
     result = export(program, target, shapes, Path(args.output), args.name, threads, args.cc)
     ports: list[dict[str, Any]] = [
         {"variant": number, "role": role, "name": port.name, "dtype": str(port.dtype), "shape": port.shape}

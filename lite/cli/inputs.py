@@ -8,26 +8,20 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core import Array, InputError, LoDTensor, ModelError, SelectedRows, Value
-from ..core.errors import suggestion
 from ..core.values import data_of
 from ..formats.op_list import read_arrays
 from ..formats.paths import DiskFile
 from ..runtime.model import Model
 from ..runtime.samples import sample_inputs
-from .options import add_shape_option, named, named_integers, once_each
+from .options import add_shape_option, for_inputs, named_file, named_integers, once_each
 from .pictures import PICTURE_OPTIONS, add_picture_options, picture_input
-
-
-def _named_file(text: str) -> tuple[str, str]:
-    """The name is empty if none is given."""
-    return ("", text) if "=" not in text or os.path.isfile(text) else named(text)
 
 
 def add_input_options(parser: argparse.ArgumentParser, may_be_made_up: bool) -> None:
     parser.add_argument(
         "--input",
         "-i",
-        type=_named_file,
+        type=named_file,
         action="extend",
         nargs="+",
         default=[],
@@ -78,13 +72,6 @@ def read_value(path: str, read_other: Callable[[str], Array] | None = None) -> V
         raise InputError(f"{path} is not a whole .npy file of numbers: {error}") from error
 
 
-def _files(model: Model, args: argparse.Namespace) -> dict[str, str]:
-    for name, path in args.input:
-        if not name and len(model.input_names) != 1:
-            raise InputError(f"say which of the inputs {model.input_names} {path} is for, as in --input NAME={path}")
-    return once_each([(name or model.input_names[0], path) for name, path in args.input], "--input")
-
-
 def _read_files(files: dict[str, str], model: Model, args: argparse.Namespace) -> dict[str, Value]:
     specs, pictures = {spec.name: spec for spec in model.input_specs}, []
 
@@ -101,13 +88,28 @@ def _read_files(files: dict[str, str], model: Model, args: argparse.Namespace) -
 
 def gather_inputs(model: Model, args: argparse.Namespace) -> dict[str, Value]:
     """The inputs that the options give. Where the command has --shape, the rest are made up."""
-    files, shapes = _files(model, args), once_each(getattr(args, "shape", []), "--shape")
-    for name in (*files, *shapes, *dict(args.lod)):
-        if name not in model.input_names:
-            raise InputError(f"the model has no input {name!r}{suggestion(name, model.input_names)}")
-    values = _read_files(files, model, args)
-    if hasattr(args, "shape"):
-        values |= sample_inputs([spec for spec in model.input_specs if spec.name not in values], shapes)
-    for name in values.keys() & dict(args.lod).keys():
-        values[name] = LoDTensor(data_of(values[name]), [level for owner, level in args.lod if owner == name])
+    files, shapes, lods = (
+        for_inputs(getattr(args, option, []), model.input_names, f"--{option}") for option in ("input", "shape", "lod")
+    )
+    values, given_shapes = _read_files(once_each(files, "--input"), model, args), once_each(shapes, "--shape")
+    missing = [spec for spec in model.input_specs if spec.name not in values]
+    for spec in missing:
+        if "shape" not in args:
+            raise InputError(f"no value was fed for {spec.name!r}; give it with --input {spec.name}=FILE")
+        if spec.shape is None and spec.name not in given_shapes:
+            raise InputError(f"the model declares no shape for input {spec.name!r}; give one with --shape")
+    if unused := given_shapes.keys() & values.keys():
+        raise InputError(f"input {min(unused)!r} has a file, so --shape does not apply; --size resizes a picture")
+    values |= sample_inputs(missing, given_shapes)
+    for name in dict(lods):
+        values[name] = LoDTensor(data_of(values[name]), [level for owner, level in lods if owner == name])
     return values
+
+
+def input_advice(args: argparse.Namespace) -> str:
+    """The end of a message about shapes, if the user did not choose the inputs' own."""
+    if not args.size and any(not path.endswith((".npy", ".npz")) for _, path in args.input):
+        return ". Resize the picture with --size; many models need multiples of 32"
+    if not args.input and not getattr(args, "shape", True):
+        return ". The inputs were made up; give their shapes with --shape, or files with --input"
+    return ""

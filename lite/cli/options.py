@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..core import LiteError
+from ..core import InputError, LiteError
+from ..core.errors import suggestion
 from ..runtime.model import Model, load
 
 
@@ -29,7 +30,7 @@ def add_optimize_option(parser: argparse.ArgumentParser) -> None:
 
 def add_shape_option(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
-        "--shape", type=named_integers, action="append", default=[], metavar="NAME=1,3,48,320", help=meaning
+        "--shape", type=named_integers, action="append", default=[], metavar="[NAME=]1,3,48,320", help=meaning
     )
 
 
@@ -71,20 +72,37 @@ def positive(kind: Callable[[str], float], or_zero: bool = False) -> Callable[[s
 
 
 def named(text: str) -> tuple[str, str]:
-    """The argument type NAME=VALUE."""
+    """The argument type [NAME=]VALUE. The name is empty if none is given."""
     name, equals, value = text.partition("=")
-    if not equals or not name:
+    if equals and not value:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, but got {text!r}")
-    return name, value
+    return (name, value) if equals else ("", text)
+
+
+def named_file(text: str) -> tuple[str, str]:
+    """The argument type [NAME=]FILE."""
+    return ("", text) if os.path.isfile(text) else named(text)
 
 
 def named_integers(text: str) -> tuple[str, tuple[int, ...]]:
-    """The argument type NAME=1,2,3."""
-    name, value = named(text)
-    parts = value.strip("[]() ").replace(",", " ").split()
-    if not all(part.isdecimal() for part in parts):
+    """The argument type [NAME=]1,2,3. It also takes 1x2x3, as tables show a shape."""
+    name, value = text.rpartition("=")[::2]
+    parts = value.strip("[]() ").replace(",", " ").replace("x", " ").split()
+    if not all(part.isdecimal() for part in parts) or not (name or parts):
         raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, but got {value!r}")
     return name, tuple(map(int, parts))
+
+
+def for_inputs(pairs: Iterable[tuple[str, Any]], names: list[str], option: str) -> list[tuple[str, Any]]:
+    """Checks the names that an option gives. It may leave out that of a model's only input."""
+    checked = []
+    for name, value in pairs:
+        if not name and len(names) != 1:
+            raise InputError(f"say which of the inputs {names} is meant, as in {option} NAME=...")
+        if name and name not in names:
+            raise InputError(f"the model has no input {name!r}{suggestion(name, names)}")
+        checked.append((name or names[0], value))
+    return checked
 
 
 def once_each(pairs: Iterable[tuple[str, Any]], option: str) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, LoDTensor, SelectedRows, Value
+from ..core import Array, LiteError, LoDTensor, SelectedRows, Value
 from ..core.values import data_of
 from ..formats.op_list_writer import write_npz
 from .inputs import add_input_options, gather_inputs
-from .options import add_load_options, load_model, refuse_to_overwrite
+from .options import add_load_options, load_model, named_file, refuse_to_overwrite
 from .output import Output, printable
 
 _VALUES_SHOWN = 12
@@ -19,6 +19,9 @@ _MOST_VALUES_IN_JSON = 10_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_load_options(parser)
+    parser.add_argument(
+        "files", nargs="*", default=[], type=named_file, metavar="[NAME=]FILE", help="an input, as for --input"
+    )
     add_input_options(parser, may_be_made_up=False)
     parser.add_argument(
         "-o", "--output", metavar="OUT.npz", help="save the outputs by name, with LoDs as NAME.lod0, ..."
@@ -55,8 +58,11 @@ def _summary(name: str, data: Array, facts: dict[str, Any]) -> Iterator[str]:
 
 
 def run(args: argparse.Namespace) -> Output:
+    args.input = [*args.files, *args.input]
     if args.output:
         refuse_to_overwrite(args.output, [args.model, *(path for _, path in args.input)])
+        if not args.output.endswith(".npz"):
+            raise LiteError(f"the outputs are saved by name, so {args.output} must be named *.npz")
     model = load_model(args)
     outputs = model.run(gather_inputs(model, args))
     if args.output:

@@ -64,6 +64,19 @@ def test_opt_takes_paddle_lite_opts_flags(command):
     assert json.loads(command("opt", *files, "--print_model_ops=true", "--json"))["ops"]["conv2d"] == 3
 
 
+def test_options_may_stand_between_arguments(command):
+    assert command("run", DIGITS, "--threads", 1, SAMPLE) == command("run", DIGITS, "-i", SAMPLE)
+    assert "agree" in command("compare", DIGITS, "--shape", "2x1x8x8", DIGITS)
+
+
+def test_a_shape_that_the_user_did_not_choose_comes_with_advice(command):
+    op = {"type": "reshape2", "inputs": {"X": "x"}, "outputs": {"Out": "y"}, "attrs": {"shape": [7]}}
+    Path("m.json").write_text(json.dumps({"inputs": [{"name": "x", "shape": [-1] * 4}], "outputs": ["y"], "ops": [op]}))
+    assert "with --size" in command("run", "m.json", DIGITS / "sample.png", status=1)
+    assert "with --shape" in command("plan", "m.json", status=1)
+    assert "--" not in command("plan", "m.json", "--shape", "1,1,1,1", status=1)
+
+
 def test_targets_says_what_runs_here(command):
     facts = json.loads(command("targets", "--json"))
     assert facts["default"] == lite.load(DIGITS).target
@@ -98,6 +111,9 @@ def test_bench_reports_latency_start_up_and_memory(command):
         (["run", TEXT, "-i", "pickled.npy"], "say which of the inputs ['query', 'title']"),
         (["bench", DIGITS, "--precision", "fp7"], "unknown precision 'fp7'"),
         (["compare", DIGITS, "--precision", "fp7"], "unknown precision 'fp7'"),
+        (["run", DIGITS, SAMPLE, "-o", "out.npy"], "must be named *.npz"),
+        (["run", DIGITS, DIGITS / "sample.png", "--size", "9x20", "-i", SAMPLE], "twice"),
+        (["plan", DIGITS, "-i", SAMPLE, "--shape", "2x1x8x8"], "--shape does not apply"),
         (["opt", DIGITS], "name the output once"),
         (["opt", "-o", "x.lite"], "no model is named"),
         (["opt", DIGITS, "-o", "x.lite", "--valid_targets=xpu"], "runs only on CPUs"),
