@@ -104,6 +104,7 @@ class Model:
             outputs[name] = values[variable]
         return outputs
 
+    @within_resources()
     def profile(self, inputs: Mapping[str, Any] | None = None, runs: int = 20) -> Report:
         """Says which kernel runs each op and why, and times each step over `runs` runs.
 

@@ -1,6 +1,7 @@
 """Memory levels off, goes back, and runs out with an exception."""
 
 import gc
+import json
 import tracemalloc
 import weakref
 from unittest import mock
@@ -122,6 +123,20 @@ def test_running_out_of_memory_is_a_lite_error(ops, dtype):
         with pytest.raises(lite.LiteError, match="out of memory|Unable to allocate"):
             model.run(large)
         np.testing.assert_equal(model.run(small), expected)
+    """)
+
+
+def test_running_out_of_memory_while_loading_is_a_lite_error(tmp_path):
+    np.savez_compressed(tmp_path / "weights.npz", w=np.zeros((3000, 3000), np.float32))
+    product = {"type": "matmul_v2", "inputs": {"X": "x", "Y": "w"}, "outputs": {"Out": "y"}}
+    inputs = [{"name": "x", "dtype": "float32", "shape": [1, 3000]}]
+    model = {"inputs": inputs, "outputs": ["y"], "weights": "weights.npz", "ops": [product]}
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    run_python(f"""
+        lite.load({str(tmp_path)!r})
+        allow_more_bytes(20_000_000)
+        with pytest.raises(lite.LiteError, match="out of memory|Unable to allocate"):
+            lite.load({str(tmp_path)!r})
     """)
 
 
