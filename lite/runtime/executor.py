@@ -107,7 +107,8 @@ class Segment:
                     tensor.clear()
                 else:  # the plan may keep this data, and the caller may change theirs
                     tensor.store(tensor.array.copy())
-            plan = self._planner.plan(self.stretch, choices)
+            with np.errstate(all="ignore"):  # tables and packed weights overflow as silently as kernels do
+                plan = self._planner.plan(self.stretch, choices)
             if isinstance(plan, Tape):
                 return plan
             if plan not in self._splits:

@@ -168,6 +168,13 @@ def test_weights_that_overflow_when_folded_give_no_warning():
     assert not np.isfinite(build(ops, X, W).run(X)["y"]).any()
 
 
+def test_attributes_that_overflow_while_planning_give_no_warning():
+    feeds = {"x": np.ones((1, 2, 4), np.float32), "priors": np.float32([[0, 0, 1, 1]] * 2)}
+    inputs = {"TargetBox": "x", "PriorBox": "priors"}
+    coder = op("box_coder", inputs, {"OutputBox": "y"}, code_type="decode_center_size", variance=[1e300] * 4)
+    assert not np.isfinite(build([coder], feeds).run(feeds)["y"]).any()
+
+
 def test_an_infinite_ratio_is_refused():
     outputs = {"Boxes": "y", "Variances": "v"}
     priors = op("prior_box", {"Input": "x", "Image": "x"}, outputs, min_sizes=[1.0], aspect_ratios=[np.inf])
