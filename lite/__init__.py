@@ -1,5 +1,7 @@
 """lite: a lightweight inference runtime for Paddle models."""
 
+from typing import TYPE_CHECKING, Any
+
 from .core import (
     ConfigError,
     InputError,
@@ -12,6 +14,9 @@ from .core import (
 )
 from .core.limits import set_limits
 from .runtime.model import Model, load, optimize
+
+if TYPE_CHECKING:
+    from .quantization import quantize
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,5 +31,15 @@ __all__ = [
     "UnsupportedOpError",
     "load",
     "optimize",
+    "quantize",
     "set_limits",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`quantize` is imported when it is first asked for, so that it costs other programs no start-up time."""
+    if name != "quantize":
+        raise AttributeError(f"module 'lite' has no attribute {name!r}")
+    from .quantization import quantize
+
+    return quantize

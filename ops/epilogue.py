@@ -131,6 +131,8 @@ class Weighted(Activated):
     """The output's shape before the residual is added. `describe_result` sets it."""
     channel_axis: int
     """The axis of the result that Bias runs along."""
+    writes_values = True
+    """False for an op that rounds its output to codes, after which nothing more can be folded into it."""
 
     def channel_count(self) -> int | None:
         """The length of that axis, if the weights are a constant that `scaled_weights` can take."""

@@ -9,6 +9,7 @@ import numpy as np
 from lite.core import Array, Tensor
 from lite.planner import TapeBuilder, View
 from lite.runtime.native import floats, lib
+from lite.toolchain.instruction_sets import FLOAT
 
 # A tile one vector wide loads more than it multiplies, so its columns cost this much more.
 _NARROW_TILE_COST = 1.4
@@ -46,8 +47,11 @@ class Blocking(NamedTuple):
         return (self.row_block + 8) * (5 * depth + 2 * -(-depth // self.sparse_depth_block)) + 128
 
 
-def blocking(tape: TapeBuilder, depth: int, columns: int) -> Blocking:
-    """Small weights stay in the cache whatever the rows do, so there the results share the rows' budget."""
+def blocking(tape: TapeBuilder, depth: int, columns: int, *, arithmetic: str = FLOAT) -> Blocking:
+    """`depth` counts words.
+
+    Small weights stay in the cache whatever the rows do, so there the results share the rows' budget.
+    """
     tuning, lanes = tape.tuning, tape.instruction_set.lanes
     if depth * columns * 4 <= tuning["gemm_small_weights"]:
         rows, preferred = tuning["gemm_small_block_bytes"] // ((depth + columns) * 4), tuning["gemm_small_vectors"]
@@ -55,7 +59,9 @@ def blocking(tape: TapeBuilder, depth: int, columns: int) -> Blocking:
         rows, preferred = tuning["gemm_block_bytes"] // (depth * 4), tuning["gemm_vectors"]
     vectors = -(-columns // lanes)
     # Only the remainder matters, and 12 is a multiple of every tile's width.
-    panel = lanes * _panel_vectors(min(vectors, 12 + vectors % 12), preferred, tape.instruction_set.tile_rows)
+    panel = lanes * _panel_vectors(
+        min(vectors, 12 + vectors % 12), preferred, tape.instruction_set.tile_rows_for(arithmetic)
+    )
     return Blocking(panel, max(rows, 24), tuning["gemm_depth_block"])
 
 

@@ -93,7 +93,7 @@ class Pool2d(Windowed):
             self.expect_room(*result.shape[: axis + 2], count, *result.shape[axis + 3 :])
             lines = np.moveaxis(result, axis + 2, 0)
             parts = [lines[begin : max(begin, end)] for begin, end in zip(*windows[:2])]
-            lowest = np.finfo(result.dtype).min
+            lowest = np.finfo(result.dtype).min if result.dtype.kind == "f" else 0
             pooled = [part.max(0, initial=lowest) if is_max else part.sum(0, np.float64) for part in parts]
             result, divisor = np.stack(pooled, axis + 2), np.multiply.outer(divisor, windows[2])
         self.out.store(self.array_to_format(result if is_max else result / divisor))

@@ -1,7 +1,9 @@
-/* GEMM's cache blocking, and the choice of register tiles. */
+/* GEMM's cache blocking, and the choice of register tiles.
+ *
+ * Arithmetic: float pairs quads bf16 fp16 */
 #include "gemm_tile.h"
 
-const lite_activation PER_SET(no_activation) = {.kind = ACT_NONE};
+const lite_activation PER_BUILD(no_activation) = {.kind = ACT_NONE};
 
 typedef void tile_function(gemm_panel *panel, const gemm_run *run);
 
@@ -66,7 +68,7 @@ static void multiply_block(const gemm_queue *queue, gemm_panel *panel, ptrdiff_t
         /* Later blocks of the depth add to what the earlier ones stored. */
         run.addend = k ? run.c : run.addend ? run.addend + column : NULL;
         multiply_run(panel, run, vectors);
-        activate_memory(panel->activation, run.c, run.rows, used, p->c_stride);
+        if (!SUMS_ARE_INTEGERS) activate_memory(panel->activation, run.c, run.rows, used, p->c_stride);
     }
 }
 
@@ -98,7 +100,7 @@ static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t 
 
 void gemm_flush(gemm_queue *queue) {
     const gemm_problem *p = queue->problem;
-    if (queue->run_count && !(p->workspace && sparse_gemm(queue)))
+    if (queue->run_count && !(LITE_ARITHMETIC == LITE_FLOAT && p->workspace && sparse_gemm(queue)))
         for (ptrdiff_t column = p->columns.begin; column < p->columns.end; column += p->blocking->panel)
             multiply_panel(queue, column, smaller(p->blocking->panel, p->columns.end - column));
     queue->run_count = queue->queued_rows = 0;

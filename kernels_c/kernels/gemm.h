@@ -1,10 +1,13 @@
 /* The one GEMM core: C = activation(A * B + bias + addend).
  *
  * B is packed by lite_pack_panels. A is read where it lies, as runs of evenly spaced rows that callers queue up,
- * which is how convolutions feed it image rows, ring buffers and strided pixels without copying them. */
+ * which is how convolutions feed it image rows, ring buffers and strided pixels without copying them.
+ * With narrow operands, each "float" of A and B is a word of them, and integer sums take no activation and
+ * fill whole vectors. */
 #ifndef LITE_GEMM_H
 #define LITE_GEMM_H
 
+#include "../simd/words.h"
 #include "activation.h"
 
 /* The part of a kernel's arguments that says how B is packed and how to block for the cache. */
@@ -46,9 +49,9 @@ typedef struct {
     gemm_run runs[GEMM_MAX_RUNS];
 } gemm_queue;
 
-#define gemm_begin PER_SET(gemm_begin)
-#define gemm_add PER_SET(gemm_add)
-#define gemm_flush PER_SET(gemm_flush)
+#define gemm_begin PER_BUILD(gemm_begin)
+#define gemm_add PER_BUILD(gemm_add)
+#define gemm_flush PER_BUILD(gemm_flush)
 #define sparse_gemm PER_SET(sparse_gemm)
 
 /* `total_rows` is how many rows will be added, so that they can be cut into even blocks. */
@@ -66,7 +69,7 @@ INLINE void gemm(const gemm_problem *problem, gemm_run run) {
     gemm_flush(&queue);
 }
 
-extern const lite_activation PER_SET(no_activation);
-#define NO_ACTIVATION (&PER_SET(no_activation))
+extern const lite_activation PER_BUILD(no_activation);
+#define NO_ACTIVATION (&PER_BUILD(no_activation))
 
 #endif

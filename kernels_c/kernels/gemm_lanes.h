@@ -45,7 +45,7 @@ INLINE void multiply_lanes(vf *sums, tile_cursor *at, ptrdiff_t offset, int lane
         for (int step = first; step < end; step++) {
             UNROLL
             for (int i = 0, slot = step % vectors; i < rows; i++, slot += vectors)
-                sums[slot] = v_fma_lane(sums[slot], weights[step - first], values[i], step / vectors);
+                sums[slot] = v_dot_lane(sums[slot], weights[step - first], values[i], step / vectors);
         }
     }
 }

@@ -36,7 +36,7 @@ INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const f
         vf value = v_factor(0, v_set(a[i][at]));
         UNROLL
         for (int j = 0, slot = i * vectors; j < vectors; j++, slot++)
-            sums[slot] = v_accumulate(slot, sums[slot], value, weights[j]);
+            sums[slot] = v_dot(slot, sums[slot], value, weights[j]);
     }
 }
 
@@ -64,7 +64,8 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
 #endif
 
 INLINE vf load_columns(const gemm_panel *panel, const float *row, int vector, int vectors) {
-    return v_load_some(row + vector * V_LANES, vector == vectors - 1 ? panel->last_lanes : V_LANES);
+    return v_load_some(row + vector * V_LANES,
+                       vector == vectors - 1 && !SUMS_ARE_INTEGERS ? panel->last_lanes : V_LANES);
 }
 
 INLINE void store_tile(const vf *sums, float *c, ptrdiff_t stride, int rows, int vectors, int last_lanes) {
@@ -83,17 +84,21 @@ INLINE void gemm_tiles(gemm_panel *panel, const gemm_run *run, int rows, int vec
     for (ptrdiff_t left = run->rows; left > 0; left -= rows, a += rows * panel->a_stride, c += rows * panel->c_stride) {
         vf sums[MAX_TILE_ROWS * MAX_TILE_VECTORS];
         UNROLL
-        for (int slot = 0; slot < rows * vectors; slot++) sums[slot] = panel->bias[slot % vectors];
+        for (int slot = 0; slot < rows * vectors; slot++) sums[slot] = v_first_sum(panel->bias[slot % vectors]);
         multiply_tile(sums, panel, a, rows, vectors, gathered);
+        UNROLL
+        for (int slot = 0; slot < rows * vectors; slot++)
+            sums[slot] = v_last_sum(sums[slot], panel->bias[slot % vectors]);
         if (addend) {
             UNROLL
             for (int i = 0; i < rows; i++, addend += panel->addend_stride) {
                 UNROLL
-                for (int j = 0; j < vectors; j++) sums[i * vectors + j] += load_columns(panel, addend, j, vectors);
+                for (int j = 0; j < vectors; j++)
+                    sums[i * vectors + j] = v_add_sums(sums[i * vectors + j], load_columns(panel, addend, j, vectors));
             }
         }
-        activate_registers(panel->activation, sums, rows * vectors);
-        if (!V_MASKS_ARE_FREE && __builtin_expect(panel->last_lanes == V_LANES, 1))
+        if (!SUMS_ARE_INTEGERS) activate_registers(panel->activation, sums, rows * vectors);
+        if (SUMS_ARE_INTEGERS || (!V_MASKS_ARE_FREE && __builtin_expect(panel->last_lanes == V_LANES, 1)))
             store_tile(sums, c, panel->c_stride, rows, vectors, V_LANES);
         else
             store_tile(sums, c, panel->c_stride, rows, vectors, panel->last_lanes);

@@ -1,20 +1,14 @@
 /* Rounds values to codes, turns codes into values, or does both. Each step rounds as Paddle's does. */
+#include "../simd/functions.h"
 #include "kernel.h"
 
 typedef struct {
     lite_stage stage;
     int64_t rounds, restores;
     lite_real factor, low, high;
-    lite_real tie; /* 0.5 takes ties away from zero; infinity leaves them at the even neighbour */
+    lite_real tie; /* as v_round takes it */
     lite_real scale, largest;
 } quantize_args;
-
-/* For magnitudes under 2^23, past which a float has no fraction. */
-INLINE vf v_round(vf x, float tie) {
-    vf size = v_abs(x), even = (size + 8388608.f) - 8388608.f;
-    vf whole = v_select(size - even == tie, even + 1.f, even);
-    return (vf)((vi)whole | ((vi)x & INT32_MIN));
-}
 
 static void quantize_run(const quantize_args *args, const float *in, float *out, ptrdiff_t count) {
     const int rounds = args->rounds != 0, restores = args->restores != 0;

@@ -13,9 +13,10 @@ static const struct {
     const char *name;
     unsigned leaf, subleaf, word, bit, state;
 } features[] = {
-    {"fma", 1, 0, ECX, 12, YMM_STATE},      {"avx2", 7, 0, EBX, 5, YMM_STATE},
-    {"avx512f", 7, 0, EBX, 16, ZMM_STATE},  {"avx512dq", 7, 0, EBX, 17, ZMM_STATE},
-    {"avx512bw", 7, 0, EBX, 30, ZMM_STATE}, {"avx512vl", 7, 0, EBX, 31, ZMM_STATE},
+    {"fma", 1, 0, ECX, 12, YMM_STATE},        {"avx2", 7, 0, EBX, 5, YMM_STATE},
+    {"avx512f", 7, 0, EBX, 16, ZMM_STATE},    {"avx512dq", 7, 0, EBX, 17, ZMM_STATE},
+    {"avx512bw", 7, 0, EBX, 30, ZMM_STATE},   {"avx512vl", 7, 0, EBX, 31, ZMM_STATE},
+    {"avx512vnni", 7, 0, ECX, 11, ZMM_STATE}, {"avx512bf16", 7, 1, EAX, 5, ZMM_STATE},
 };
 
 static int cpuid_bit(unsigned leaf, unsigned subleaf, unsigned word, unsigned bit) {
@@ -48,6 +49,8 @@ static const struct {
 } features[] = {
 #ifdef __aarch64__
     {"asimd", 1},
+    {"asimdhp", 10},
+    {"asimddp", 20},
 #else
     {"neon", 12},
     {"vfpv4", 16},

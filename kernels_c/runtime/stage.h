@@ -5,7 +5,7 @@
 
 #include "tape.h"
 
-/* A float32 feature map. Strides count elements. */
+/* A feature map, of floats unless its kernel says otherwise. Strides count elements. */
 typedef struct {
     lite_ref data;
     int64_t height, width, channels;
@@ -26,11 +26,16 @@ typedef struct {
 
 enum { LITE_MAX_STAGES = 16 };
 
-INLINE float *lite_row(const lite_image *image, const lite_task *task, ptrdiff_t n, ptrdiff_t y) {
-    float *data = lite_address(task, image->data);
+/* For elements of `size` bytes. NULL for an absent image. */
+INLINE char *lite_row_of(const lite_image *image, const lite_task *task, ptrdiff_t n, ptrdiff_t y, ptrdiff_t size) {
+    char *data = lite_address(task, image->data);
     if (!data) return NULL;
-    if (image->ring) return data + (unsigned)y % (unsigned)image->ring * (ptrdiff_t)image->row_stride;
-    return data + n * (ptrdiff_t)image->image_stride + y * (ptrdiff_t)image->row_stride;
+    if (image->ring) return data + (unsigned)y % (unsigned)image->ring * (ptrdiff_t)image->row_stride * size;
+    return data + (n * (ptrdiff_t)image->image_stride + y * (ptrdiff_t)image->row_stride) * size;
+}
+
+INLINE float *lite_row(const lite_image *image, const lite_task *task, ptrdiff_t n, ptrdiff_t y) {
+    return (float *)lite_row_of(image, task, n, y, sizeof(float));
 }
 
 /* Walks a task's output rows, giving the image `n` and the row `y` within it. */

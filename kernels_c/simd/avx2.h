@@ -41,6 +41,7 @@ INLINE vf v_sqrt(vf a) { return _mm256_sqrt_ps(a); }
     IN_4_REGISTERS(0, 1, 2, 3, __VA_ARGS__) \
     IN_4_REGISTERS(4, 5, 6, 7, __VA_ARGS__) IN_4_REGISTERS(8, 9, 10, 11, __VA_ARGS__)
 #define FIRST_FACTOR 12
+#define LAST_REGISTER "ymm15"
 #define EACH_FACTOR(...) IN_4_REGISTERS(12, 13, 14, 15, __VA_ARGS__)
 #include "pinned.h"
 

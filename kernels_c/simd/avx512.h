@@ -26,8 +26,11 @@ INLINE vf v_sqrt(vf a) { return _mm512_sqrt_ps(a); }
     IN_4_REGISTERS(12, 13, 14, 15, __VA_ARGS__) \
     IN_4_REGISTERS(16, 17, 18, 19, __VA_ARGS__) IN_4_REGISTERS(20, 21, 22, 23, __VA_ARGS__)
 #define FIRST_FACTOR 24
+#define LAST_REGISTER "zmm31"
 #define EACH_FACTOR(...) IN_4_REGISTERS(24, 25, 26, 27, __VA_ARGS__) IN_4_REGISTERS(28, 29, 30, 31, __VA_ARGS__)
 #include "pinned.h"
+#else
+#define RETURN_IF_PINNED(slot, ...) (void)slot
 #endif
 
 /* Compresses in registers and stores whole vectors: a compressing store takes Zen 4 over a hundred cycles. */

@@ -4,6 +4,14 @@
 
 #include "simd.h"
 
+/* To the nearest whole number, for magnitudes under 2^23, past which a float has no fraction.
+ * A `tie` of 0.5 takes ties away from zero; infinity leaves them at the even neighbour. */
+INLINE vf v_round(vf x, float tie) {
+    vf size = v_abs(x), even = (size + 8388608.f) - 8388608.f;
+    vf whole = v_select(size - even == tie, even + 1.f, even);
+    return (vf)((vi)whole | ((vi)x & INT32_MIN));
+}
+
 /* Coefficients run from the constant term up. */
 INLINE vf v_polynomial(vf x, const float *coefficients, int count) {
     vf sum = v_set(coefficients[count - 1]);

@@ -16,7 +16,19 @@ from .custom_ops import run_op_file
 from .inputs import input_advice
 from .limits import add_limit_option, apply_limit
 
-COMMANDS = ("run", "inspect", "bench", "compare", "targets", "plan", "profile", "opt", "export", "build-kernels")
+COMMANDS = (
+    "run",
+    "inspect",
+    "bench",
+    "compare",
+    "targets",
+    "plan",
+    "profile",
+    "opt",
+    "quantize",
+    "export",
+    "build-kernels",
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -9,7 +9,14 @@ from ..formats import read_model
 from ..passes.prepare import prepare
 from ..planner.targets import Config
 from ..runtime.threads import choose_threads
-from .options import add_build_options, add_model_argument, add_optimize_option, add_shape_option, for_inputs
+from .options import (
+    add_build_options,
+    add_model_argument,
+    add_optimize_option,
+    add_precision_option,
+    add_shape_option,
+    for_inputs,
+)
 from .output import Output, shape_text, size_text, table, written
 
 
@@ -19,13 +26,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_shape_option(parser, "the shape of an input; repeat it for each shape that the input may have")
     parser.add_argument("--name", default="model", help="names the library, the header and the C symbol")
     parser.add_argument("--threads", type=int, default=4, metavar="N", help="how many to plan for; by default 4")
+    parser.add_argument(
+        "--feature",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an extension that the device has, for int8 models: asimddp (ARM's dot product) or avx512vnni",
+    )
+    add_precision_option(parser)
     add_optimize_option(parser)
 
 
 def run(args: argparse.Namespace) -> Output:
     from ..deploy.export import export
 
-    target, threads = Config(args.config).target(args.target), choose_threads(args.threads, 1)
+    target = Config(args.config).target(args.target).with_extensions(args.feature).at_precision(args.precision)
+    threads = choose_threads(args.threads, 1)
     program = prepare(read_model(args.model), args.optimize)
     shapes: dict[str, list[Shape]] = {}
     for name, shape in for_inputs(args.shape, [spec.name for spec in program.inputs], "--shape"):

@@ -28,6 +28,10 @@ def add_optimize_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-optimize", dest="optimize", action="store_false", help="skip the graph rewrites")
 
 
+def add_precision_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--precision", default="fp32", help="what to multiply in: fp32 (the default), bf16 or fp16")
+
+
 def add_shape_option(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--shape", type=named_integers, action="append", default=[], metavar="[NAME=]1,3,48,320", help=meaning
@@ -38,7 +42,7 @@ def add_load_options(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
     parser.add_argument("--target", help="by default, the best that this CPU runs; `lite targets` lists them")
     parser.add_argument("--threads", type=int, metavar="N", help="by default, one for each big core, up to 8")
-    parser.add_argument("--precision", default="fp32", help="what to compute in; by default fp32")
+    add_precision_option(parser)
     add_config_option(parser)
     add_optimize_option(parser)
 

@@ -34,6 +34,8 @@ class Kernel(NamedTuple):
     """The layout that it works in, for `lite plan` to show. The builder converts what it asks for."""
     features: tuple[str, ...]
     """What a target needs beyond its instruction set."""
+    arithmetic: str
+    """What it multiplies with: "float", or a narrow kind, which the target must have."""
     rules_out: Callable[[Any], str | None] | None
     """Says why the op's attributes and weights exclude it whatever the inputs, if they do. It is asked at load."""
 
@@ -64,6 +66,7 @@ def native_kernel(
     dtypes: Iterable[DType] = (FLOAT32,),
     layout: str = "any",
     features: Iterable[str] = (),
+    arithmetic: str = "float",
     rules_out: Callable[[OpT], str | None] | None = None,
 ) -> Callable[[Callable[[OpT, TapeBuilder], str | None]], Callable[[OpT, TapeBuilder], str | None]]:
     """Function decorator: adds a kernel to these classes and their subclasses.
@@ -74,7 +77,7 @@ def native_kernel(
     def add(emit: Callable[[OpT, TapeBuilder], str | None]) -> Callable[[OpT, TapeBuilder], str | None]:
         for op_class in op_classes:
             _kernels.setdefault(op_class, {})[name] = Kernel(
-                name, emit, tuple(dtypes), layout, tuple(features), rules_out
+                name, emit, tuple(dtypes), layout, tuple(features), arithmetic, rules_out
             )
         return emit
 
@@ -90,9 +93,14 @@ def kernels_of(op_class: type[Op]) -> dict[str, Kernel]:
     return found
 
 
+def import_family(family: str) -> None:
+    with preparing:
+        importlib.import_module(f"{OP_LIBRARY}.{family}")
+
+
 def _import_families() -> Iterator[None]:
     for family in importlib.import_module(OP_LIBRARY).families():
-        importlib.import_module(f"{OP_LIBRARY}.{family}")
+        import_family(family)
         yield
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core import ConfigError, LiteError, Program, Shape, ShapeError
 from ..formats.atomic import write_atomically
 from ..planner.targets import Target
-from ..toolchain.build import SOURCES, compile_jobs, kernel_jobs, plain_jobs, runtime_sources, sources_for
+from ..toolchain.build import SOURCES, compile_jobs, kernel_jobs, plain_jobs, runtime_sources
 from ..toolchain.compilers import Compiler, choose_compiler
 from ..toolchain.instruction_sets import InstructionSet
 from .library import build_errors
@@ -55,7 +55,7 @@ def _build(
     folder = source.parent
     library, program = folder / "library.a", folder / PROGRAM_NAME
     runtime = plain_jobs(SOURCES / "deploy" / "session.c", *runtime_sources())
-    model = compile_jobs(hosted, {**kernel_jobs(entry, sources_for(kernels)), **plain_jobs(source)}, folder)
+    model = compile_jobs(hosted, {**kernel_jobs(entry, kernels), **plain_jobs(source)}, folder)
     hosted.archive(library, [*model, *compile_jobs(hosted, runtime, folder)])
     main = {"main": (SOURCES / "deploy" / "run.c", [f"-DLITE_MODEL={name}_model"])}
     static.link_program(program, [*compile_jobs(static, {**main, **runtime}, folder), *model])

@@ -1,18 +1,21 @@
 """.lite files: a rewritten program and its weights, for any target. docs/formats.md has the layout."""
 
+import functools
 import json
 import math
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from ..core import Array, InputSpec, Kind, LiteError, ModelError, OpDesc, Program, Shape, Tensor, dtypes
+from ..core.dtypes import DType
 from .atomic import write_atomically
 from .binary import Reader
+from .narrow_weights import STORED_TYPES, Narrowed, narrow, scales_fit
 from .op_list import check_input_names, read_input, read_op
 from .paths import DiskFile, ModelFile
 from .text import Table
@@ -37,13 +40,26 @@ def describe_op(desc: OpDesc) -> dict[str, Any]:
     return {"type": desc.type, "inputs": desc.inputs, "outputs": desc.outputs, "attrs": desc.attrs, **body}
 
 
-def _describe_weight(weight: Tensor) -> dict[str, Any]:
+def _stored_parts(weight: Tensor, stored_as: str | None) -> list[Array]:
+    """Its data, or else narrower values and their scales."""
+    narrowed = narrow(weight.peek(), stored_as) if stored_as else None
+    return list(narrowed or [weight.peek()])
+
+
+def _checksum(parts: list[Array]) -> int:
+    return functools.reduce(lambda so_far, part: zlib.crc32(_bytes_of(part), so_far), parts, 0)
+
+
+def _describe_weight(weight: Tensor, stored_as: str | None) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": weight.name, "dtype": weight.dtype.name, "shape": weight.shape}
     if weight.lod:
         entry["lod"] = weight.lod
     if weight.kind is Kind.SELECTED_ROWS:
         entry |= {"rows": weight.rows.tolist(), "height": weight.height}
-    return entry | {"crc32": zlib.crc32(_bytes_of(weight.peek()))}
+    parts = _stored_parts(weight, stored_as)
+    if len(parts) > 1:
+        entry |= {"stored_as": stored_as, "scale_shape": parts[1].shape}
+    return entry | {"crc32": _checksum(parts)}
 
 
 def _is_lite_file(path: str | os.PathLike[str]) -> bool:
@@ -55,46 +71,63 @@ def with_preamble(header: bytes) -> bytes:
     return PREAMBLE.pack(MAGIC, VERSION, zlib.crc32(header), len(header)) + header
 
 
-def encode_lite(program: Program) -> Iterator[bytes | memoryview]:
-    """The parts of the file, one weight at a time."""
+def encode_lite(program: Program, stored_as: Mapping[str, str] = {}) -> Iterator[bytes | memoryview]:
+    """The parts of the file, one weight at a time. `stored_as` names weights to store in fewer bits, and how."""
     in_order_of_use = dict.fromkeys(name for desc in program.ops for name in desc.input_names())
     weights = [program.weights[name] for name in in_order_of_use if name in program.weights]
     described = {
         "inputs": list(map(describe_input, program.inputs)),
         "outputs": [{"name": name, "variable": variable} for name, variable in program.outputs],
         "ops": list(map(describe_op, program.ops)),
-        "weights": list(map(_describe_weight, weights)),
+        "weights": [_describe_weight(weight, stored_as.get(weight.name)) for weight in weights],
     }
     yield with_preamble(json.dumps(described, separators=(",", ":"), default=str).encode())
-    yield from (_bytes_of(weight.peek()) for weight in weights)
+    for weight in weights:
+        yield from map(_bytes_of, _stored_parts(weight, stored_as.get(weight.name)))
 
 
-def write_lite(program: Program, path: str | os.PathLike[str]) -> None:
-    """Writes a prepared program. The file appears whole or not at all."""
+def check_destination(path: str | os.PathLike[str]) -> None:
     if os.path.isfile(path) and not os.fspath(path).endswith(".lite") and not _is_lite_file(path):
         raise LiteError(f"{path} exists and is not named *.lite, so it may be a model's source; it is left as it is")
-    write_atomically(path, encode_lite(program))
+
+
+def write_lite(program: Program, path: str | os.PathLike[str], stored_as: Mapping[str, str] = {}) -> None:
+    """Writes a prepared program. The file appears whole or not at all."""
+    check_destination(path)
+    write_atomically(path, encode_lite(program, stored_as))
 
 
 class _StoredArray:
     """A weight's data, read and checked each time that it is asked for while the file is open."""
 
-    def __init__(self, file: BinaryIO, path: ModelFile, offset: int, weight: Tensor, checksum: int) -> None:
-        self._file, self._path, self._offset, self._checksum = file, path, offset, checksum
-        self._name, self._shape, self._dtype = weight.name, weight.shape, weight.dtype
+    def __init__(self, file: BinaryIO, path: ModelFile, offset: int, weight: Tensor, table: Table) -> None:
+        self._file, self._path, self._offset, self._checksum = file, path, offset, table.integer("crc32")
+        self._name = weight.name
+        self._parts: list[tuple[Shape, DType]] = [(weight.shape, weight.dtype)]
+        if "stored_as" in table.values:
+            stored_type, scale_shape = (
+                STORED_TYPES[table.text("stored_as", choices=STORED_TYPES)],
+                table.integers("scale_shape", low=0),
+            )
+            if weight.dtype != dtypes.FLOAT32 or not scales_fit(scale_shape, weight.shape):
+                raise table.error(
+                    "a weight that is stored in fewer bits must be float32, with scales that fit its shape"
+                )
+            self._parts = [(weight.shape, stored_type), (scale_shape, dtypes.FLOAT32)]
+        self.nbytes = sum(math.prod(shape) * dtype.itemsize for shape, dtype in self._parts)
 
     def __call__(self) -> Array:
         self._file.seek(self._offset)
         reader = Reader(self._file, str(self._path))
         reader.subject = f"weight {self._name!r}"
-        array = reader.array(self._shape, self._dtype)
-        if zlib.crc32(_bytes_of(array)) != self._checksum:
+        parts = [reader.array(shape, dtype) for shape, dtype in self._parts]
+        if _checksum(parts) != self._checksum:
             raise reader.error("the file is damaged: its checksum does not match")
-        return array
+        return parts[0] if len(parts) == 1 else Narrowed(*parts).widened()
 
 
 def _read_weight(table: Table) -> Tensor:
-    table.allow("name", "dtype", "shape", "lod", "rows", "height", "crc32")
+    table.allow("name", "dtype", "shape", "lod", "rows", "height", "stored_as", "scale_shape", "crc32")
     weight = Tensor(table.text("name"))
     weight.is_weight = True
     shape: Shape = table.integers("shape", low=0)
@@ -132,10 +165,10 @@ def _read_program(file: BinaryIO, path: ModelFile) -> Program:
     weights, sources = {}, {}
     for table in root.tables("weights"):
         weight = _read_weight(table)
-        sources[weight] = _StoredArray(file, path, offset, weight, table.integer("crc32"))
+        sources[weight] = _StoredArray(file, path, offset, weight, table)
         weight.defer(sources[weight])
         weights[weight.name] = weight
-        offset += math.prod(weight.shape) * weight.dtype.itemsize
+        offset += sources[weight].nbytes
     if offset - start != reader.left:
         raise root.error(
             f"the file is truncated or damaged: it has {reader.left} bytes of weights, not {offset - start}"

@@ -2,7 +2,7 @@
 
 import os
 
-from .. import ConfigError, __version__, load, optimize
+from .. import ConfigError, __version__, load, optimize, quantize
 from ..core.program import with_bodies
 from ..formats import Source, read_model
 from .config import FileName, ModelFiles
@@ -14,7 +14,10 @@ _TARGETS_WITH_A_CPU = {"arm", "x86", "host", "opencl", "opencl_buffer", "x86_ope
 
 def write_optimized(source: Source, path: str, weights: str | None = None) -> None:
     """`weights` is the type to store them in, if it is not their own."""
-    optimize(source, path)
+    if weights is None:
+        optimize(source, path)
+    else:
+        quantize(source, path, weights=weights)
 
 
 class Opt(ModelFiles):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..core import Array, LiteError, Op, OpDesc, Program, Tensor, create_op
+from ..core.dtypes import FLOAT32, DType
 from ..core.limits import require_room, shape_fault
 from .prepare import Names, attach_all
 
@@ -66,7 +67,7 @@ class Graph:
 
     def ops(self) -> list[Op]:
         """In an order in which they can run."""
-        return sorted(self._positions, key=self._positions.__getitem__)
+        return self.in_order(self._positions)
 
     def __contains__(self, op: Op) -> bool:
         return op in self._positions
@@ -94,6 +95,23 @@ class Graph:
         """Whether the rank, dtype and sample sizes of these tensors are known."""
         return all(tensor.is_weight or tensor in self._sampled for tensor in tensors)
 
+    def tensor(self, name: str) -> Tensor:
+        return self._scope.var(name)
+
+    def in_order(self, ops: Iterable[Op]) -> list[Op]:
+        return sorted(ops, key=self._positions.__getitem__)
+
+    def infer(self, op: Op) -> bool:
+        """Has an op work out its shapes for the sample input, which a new one may not have done. Says if it could."""
+        if not self.is_sampled(*op.inputs, *op.outputs):
+            return False
+        try:
+            op.check_shape()
+            op.infer_shape_afresh()
+        except LiteError:
+            return False
+        return True
+
     def is_sampled_like(self, name: str, other: Tensor) -> bool:
         """Whether a variable is known to have the rank, dtype and number of LoD levels of another."""
         tensor = self._scope.var(name)
@@ -112,10 +130,10 @@ class Graph:
             if weight.name not in self._weights:
                 self._keep(weight)
 
-    def constant(self, like: Tensor | str, data: Array) -> Tensor:
-        """A new float32 weight, named after `like`."""
+    def constant(self, like: Tensor | str, data: Array, dtype: DType = FLOAT32) -> Tensor:
+        """A new weight, named after `like`."""
         name = self._names.fresh(like if isinstance(like, str) else like.name)
-        self._keep(Tensor.weight(name, np.ascontiguousarray(data, np.float32)))
+        self._keep(Tensor.weight(name, np.ascontiguousarray(data, dtype)))
         return self._weights[name]
 
     def variable(self, like: Tensor) -> Tensor:

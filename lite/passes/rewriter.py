@@ -21,6 +21,8 @@ RESTRUCTURE = 2
 """Moves work to where it costs less, now that ops carry their epilogues."""
 ANNOTATE = 3
 """Leaves hints for the choice of kernels."""
+LOWER = 4
+"""Turns quantised float ops into integer ones."""
 
 
 class Rewrite(NamedTuple):
@@ -79,7 +81,7 @@ def _optimize(graph: Graph) -> Program:
     for op in reversed(graph.ops()):
         if op in graph:
             graph.drop_if_unread(op)
-    for phase in (SIMPLIFY, FUSE, RESTRUCTURE, ANNOTATE):
+    for phase in (SIMPLIFY, FUSE, RESTRUCTURE, ANNOTATE, LOWER):
         _run_phase(graph, phase)
     for op in reversed(graph.ops()):
         if op.desc.body is not None and op in graph:

@@ -17,9 +17,12 @@ from .views import IN_ARENA, IN_CONSTANT, IN_EXTERNAL, WEIGHT_INDEX, Buffer, Vie
 if TYPE_CHECKING:
     from .targets import Target
 
-# Pixels this many floats apart fall in the same few sets of the L1 cache, so they are spaced a line further.
-_ALIASING_STRIDE = 256
+# Pixels this many floats or codes apart fall in the same few sets of the L1 cache, so they are spaced a line further.
+_ALIASING_STRIDE, _ALIASING_CODES = 256, 512
 _FLOATS_PER_LINE = 16
+
+CODE_SLACK = 64
+"""The bytes that kernels may read past the end of an image of codes."""
 
 WORK_PER_ELEMENT = 12
 """The work of reading or writing an element, in multiply-adds that take as long."""
@@ -84,6 +87,14 @@ class TapeBuilder:
             self._converted[tensor] = self.copied_image(view)
         return self._converted[tensor]
 
+    def readable_image(self, view: View) -> View:
+        """An image with its channels last, and if they are bytes, with CODE_SLACK after them."""
+        is_fit = view.is_dense_along(1)
+        if is_fit and view.itemsize == 1:
+            last = view.offset + sum([(size - 1) * stride for size, stride in zip(view.shape, view.strides)])
+            is_fit = last + CODE_SLACK < view.buffer.size and min(view.strides) >= 0
+        return view if is_fit else self.copied_image(view)
+
     def rows(self, view: View, length: int) -> View:
         """A matrix of dense rows of `length` elements."""
         shape = (prod(view.shape) // length, length)
@@ -95,6 +106,12 @@ class TapeBuilder:
         buffer = self._new_buffer(IN_CONSTANT, 0)
         self.constants.append((buffer, np.require(array, requirements=("C", "A"))))
         return View(buffer, 0, array.shape, dense_strides(array.shape), array.itemsize)
+
+    def weight(self, array: Array) -> View:
+        """Data that lasts as long as the model. Keep the view in `memo`, so that it is made once."""
+        stored, view = self._new_weight(array.shape, array.dtype)
+        stored[...] = array
+        return view
 
     def packed(
         self,
@@ -133,12 +150,16 @@ class TapeBuilder:
             strides = tuple([by_axis[axis] for axis in range(len(shape))])
         return View(self._new_buffer(IN_ARENA, prod(shape) * itemsize), 0, shape, strides, itemsize)
 
-    def new_image(self, shape: Shape) -> View:
-        """Room in the arena for a float32 image with its channels last."""
-        batch, channels, height, width = shape
-        pixel = channels if channels % _ALIASING_STRIDE or height * width == 1 else spaced(channels)
+    def new_image(self, shape: Shape, itemsize: int = 4) -> View:
+        """Room in the arena for an image of floats or codes, with its channels last."""
+        batch, pixel, height, width = shape
+        if itemsize == 1:
+            pixel = max(pixel, 4) if pixel % _ALIASING_CODES else pixel + 4 * _FLOATS_PER_LINE
+        elif height * width > 1:
+            pixel = spaced(pixel)
         image = height * width * pixel
-        return View(self._new_buffer(IN_ARENA, batch * image * 4), 0, shape, (image, 1, width * pixel, pixel))
+        buffer = self._new_buffer(IN_ARENA, batch * image * itemsize + CODE_SLACK * (itemsize == 1))
+        return View(buffer, 0, shape, (image, 1, width * pixel, pixel), itemsize)
 
     def output(self, tensor: Tensor, order: Sequence[int] | None = None) -> View:
         """Room for a tensor, dense unless `order` says otherwise."""
@@ -151,7 +172,7 @@ class TapeBuilder:
         while tensor not in self._views and tensor in self._wholes:
             parts.append(tensor)
             tensor = self._wholes[tensor][0]
-        view = self._views[tensor] = self._views.get(tensor) or self.new_image(tensor.shape)
+        view = self._views[tensor] = self._views.get(tensor) or self.new_image(tensor.shape, tensor.dtype.itemsize)
         for part in reversed(parts):
             view = self._views[part] = view.sliced(1, self._wholes[part][1], part.shape[1])
         return view
@@ -236,7 +257,7 @@ class TapeBuilder:
         return copy
 
     def copied_image(self, view: View) -> View:
-        copy = self.new_image(view.shape)
+        copy = self.new_image(view.shape, view.itemsize)
         self.copy(view, copy)
         return copy
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..core import ConfigError, Op, Shape
 from ..core.errors import suggestion
 from ..core.registry import REFERENCE, Kernel, kernels_of
+from ..toolchain.instruction_sets import HALF_PRECISIONS
 from .builder import TapeBuilder
 from .targets import Rule, Target
 
@@ -35,7 +36,8 @@ class Candidates:
         elif op.type in target.kernels:
             rules, self.origin = target.kernels[op.type], f"listed for {op.type}"
         else:
-            rules, self.origin = [Rule(name) for name in known], "the default" if known else "it has no C kernel"
+            names = sorted(known, key=lambda name: name != target.precision)  # its kernel has the precision's name
+            rules, self.origin = [Rule(name) for name in names], "the default" if known else "it has no C kernel"
         if target.instruction_set is None:
             rules, self.origin = [], f"target {target.name} has no C kernels"
         self.kernels: list[tuple[Kernel | None, Rule]] = []
@@ -45,8 +47,14 @@ class Candidates:
         fixed = op.fixed_measures() if rules else {}
         for rule in rules:
             kernel = known.get(rule.kernel)
+            if rule.kernel in HALF_PRECISIONS and rule.kernel != target.precision:  # not even imported
+                continue
             refusal = _broken_bound(rule, fixed)
-            if kernel is not None:
+            if kernel is not None and kernel.arithmetic not in target.arithmetic():
+                if pinned is None:
+                    continue
+                refusal = f"the target has no {kernel.arithmetic} arithmetic"
+            elif kernel is not None:
                 missing = set(kernel.features) - target.features
                 lacking = missing and f"the target lacks {', '.join(sorted(missing))}"
                 refusal = lacking or (kernel.rules_out and kernel.rules_out(op)) or refusal

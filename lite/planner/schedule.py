@@ -7,6 +7,7 @@ The output then shrinks to a ring of a few rows in each thread's scratch. kernel
 from collections.abc import Mapping
 
 from .arena import aligned
+from .builder import CODE_SLACK
 from .steps import MAX_STAGES, SPLIT_PARTS, SPLIT_ROWS, Step
 from .views import IN_ARENA, IN_SCRATCH, View
 
@@ -44,13 +45,17 @@ def _choose_split(step: Step, threads: int, tuning: Mapping[str, int]) -> None:
         step.split = SPLIT_ROWS
 
 
+def _ring_bytes(image: View, rows: int) -> int:
+    return rows * image.strides[2] * image.itemsize + CODE_SLACK * (image.itemsize == 1)
+
+
 def _try_to_join(chain: _Chain, reader: Step, which: int, feeder: _Chain, threads: int, limit: int) -> bool:
     writer = feeder.steps[-1]
     assert reader.window is not None and writer.window is not None
     extent, stride = (reader.window.extent, reader.window.stride) if which == 0 else (1, 1)
     ring = (reader.band - 1) * stride + extent + writer.window.granule - 1
     batch, _, height, _ = writer.out.shape
-    cache_bytes = chain.cache_bytes + feeder.cache_bytes + ring * writer.out.strides[2] * 4
+    cache_bytes = chain.cache_bytes + feeder.cache_bytes + _ring_bytes(writer.out, ring)
     if not extent or ring >= height or cache_bytes > limit or len(chain.steps) + len(feeder.steps) > MAX_STAGES:
         return False
     if threads > 1:
@@ -77,7 +82,7 @@ def _settle(chain: _Chain, threads: int) -> int:
         reader.rings, reader.feeders = rings, feeders
         buffer = writer.out.buffer
         buffer.place, buffer.position = IN_SCRATCH, scratch
-        scratch += aligned(ring * writer.out.strides[2] * 4)
+        scratch += aligned(_ring_bytes(writer.out, ring))
     for position, step in enumerate(steps):
         step.stages = len(steps) - position
     if threads > 1:

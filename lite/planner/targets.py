@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ..core import ConfigError
 from ..core.errors import suggestion
-from ..core.registry import REFERENCE, all_op_classes, find_op_class, kernels_of
+from ..core.registry import REFERENCE, all_op_classes, find_op_class, import_family, kernels_of
 from ..formats.text import Table, read_toml
 from ..runtime import native
-from ..toolchain.instruction_sets import INSTRUCTION_SETS, InstructionSet
+from ..toolchain.instruction_sets import FLOAT, HALF_PRECISIONS, INSTRUCTION_SETS, INTEGER_ARITHMETIC, InstructionSet
 
 CONFIG_VERSION = 1
 _SETTINGS = ("tuning", "kernels", "nodes")
@@ -36,6 +36,40 @@ class Target(NamedTuple):
     tuning: Mapping[str, int]
     kernels: Mapping[str, list[Rule]]
     nodes: Mapping[str, str]
+    precision: str = "fp32"
+
+    def arithmetic(self) -> list[str]:
+        """The kinds that its kernels may multiply with."""
+        narrow = self.instruction_set.narrow if self.instruction_set else {}
+        allowed = (name for name in narrow if name in INTEGER_ARITHMETIC or name == self.precision)
+        return [FLOAT, *(name for name in allowed if self.features.issuperset(narrow[name].features))]
+
+    def extensions(self) -> list[str]:
+        """The features that single kernels of its instruction set need."""
+        narrow = self.instruction_set.narrow.values() if self.instruction_set else ()
+        return [feature for entry in narrow for feature in entry.features]
+
+    def with_extensions(self, features: Iterable[str]) -> Target:
+        features = frozenset(features)
+        for feature in sorted(features.difference(self.extensions())):
+            raise ConfigError(
+                f"target {self.name!r} has no use for {feature!r}{suggestion(feature, self.extensions())}"
+            )
+        return self._replace(features=self.features | features)
+
+    def at_precision(self, precision: str) -> Target:
+        """It then needs the features for that precision. `fault` says whether this CPU has them."""
+        if precision == "fp32":
+            return self
+        if precision not in HALF_PRECISIONS:
+            hint = "; `lite quantize` makes int8 models" if precision == "int8" else ""
+            raise ConfigError(f"unknown precision {precision!r}; expected 'fp32', 'bf16' or 'fp16'{hint}")
+        entry = self.instruction_set.narrow.get(precision) if self.instruction_set else None
+        if entry is None:
+            needed = "an x86 CPU with AVX-512 BF16" if precision == "bf16" else "an ARMv8.2 CPU with half precision"
+            raise ConfigError(f"precision {precision!r} needs {needed}, but the target is {self.name!r}")
+        import_family("half")
+        return self._replace(features=self.features.union(entry.features), precision=precision)
 
     def require_instruction_set(self) -> InstructionSet:
         if self.instruction_set is None:
@@ -134,6 +168,7 @@ def check_names(settings: Mapping[str, Any], where: str) -> None:
         op_class = find_op_class(op_type)
         if op_class is None:
             raise ConfigError(f"{where}: kernels: unknown op {op_type!r}{suggestion(op_type, all_op_classes())}")
+        import_family("half")
         names = [*kernels_of(op_class), REFERENCE]
         for rule in rules:
             if rule.kernel not in names:
@@ -195,7 +230,7 @@ class Config:
                     merged[key].update(layer[key])
         return Target(name, instruction_set, frozenset(features), **merged)
 
-    def choose(self, name: str | None) -> Target:
+    def choose(self, name: str | None, precision: str = "fp32") -> Target:
         """The named target, or else the first along the default's fallbacks that this machine can run."""
         default = next(filter(None, (file.default for file in reversed(self._files))))
         faults = []
@@ -203,6 +238,9 @@ class Config:
             target = self.target(each)
             fault = target.fault()
             if fault is None:
+                target = target.with_extensions(filter(native.cpu_has, target.extensions())).at_precision(precision)
+                if fault := target.fault():
+                    raise ConfigError(f"cannot compute in {precision}: {fault}")
                 return target
             faults.append(f"cannot run target {each!r}: {fault}")
         runnable = [each for each in self.names if self.target(each).fault() is None]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import ConfigError, InputSpec, Kind, LiteError, ModelError, Program
+from ..core import InputSpec, Kind, LiteError, ModelError, Program
 from ..core.limits import limits, within_resources
 from ..formats import Source, open_model, read_model
 from ..passes.prepare import attach_all, prepare
@@ -130,9 +130,7 @@ def load(
     (graph, weights) pair, or as a mapping from file names to bytes. `target` defaults to the best that the CPU can run.
     `optimize=False` skips the graph rewrites. `config` is a TOML file that overlays the built-in targets.
     """
-    if precision != "fp32":
-        raise ConfigError(f"unknown precision {precision!r}; expected 'fp32'")
-    chosen = Config(config).choose(target)
+    chosen = Config(config).choose(target, precision)
     threads = choose_threads(threads, chosen.tuning["default_threads"])
     with within_resources():
         program = open_model(source)

@@ -10,7 +10,7 @@ from pathlib import Path
 from .compilers import BuildError as BuildError
 from .compilers import Compiler
 from .compilers import host_compiler as host_compiler
-from .instruction_sets import INSTRUCTION_SETS, InstructionSet
+from .instruction_sets import FLOAT, INSTRUCTION_SETS, InstructionSet, kernel_name
 
 LIBRARY_NAME = "liblite.so"
 
@@ -44,13 +44,25 @@ def runtime_sources() -> list[Path]:
     return sorted(SOURCES.glob("runtime/*.c"))
 
 
-def _kernels_in(source: Path) -> list[str]:
-    return re.findall(r"^LITE_KERNEL\((\w+)\)", source.read_text(), re.MULTILINE)
+def _arithmetic_of(source: Path) -> list[str]:
+    """The kinds of arithmetic that a source is compiled for."""
+    line = re.search(r"^ \* Arithmetic: ([\w ]+)", source.read_text(), re.MULTILINE)
+    return line[1].split() if line else [FLOAT]
+
+
+def _kernels_in(source: Path) -> dict[str, str]:
+    """The name of each, and its arithmetic."""
+    names = re.findall(r"^LITE_KERNEL\((\w+)\)", source.read_text(), re.MULTILINE)
+    return {kernel_name(name, arithmetic): arithmetic for name in names for arithmetic in _arithmetic_of(source)}
+
+
+def _all_kernels() -> dict[str, str]:
+    return {name: arithmetic for source in kernel_sources() for name, arithmetic in _kernels_in(source).items()}
 
 
 def kernel_names() -> list[str]:
     """Every kernel, in the order that tapes number them."""
-    return sorted(name for source in kernel_sources() for name in _kernels_in(source))
+    return sorted(_all_kernels())
 
 
 def sources_for(kernels: Collection[str]) -> list[Path]:
@@ -77,22 +89,31 @@ def sources_for(kernels: Collection[str]) -> list[Path]:
     return sorted(found)
 
 
-def set_flags(instruction_set: InstructionSet) -> list[str]:
+def set_flags(instruction_set: InstructionSet, arithmetic: str = FLOAT) -> list[str]:
+    name, header, tile_rows = instruction_set.name, instruction_set.header, instruction_set.tile_rows_for(arithmetic)
     return [
         *instruction_set.flags,
-        f"-DLITE_SET={instruction_set.name}",
-        f'-DLITE_SIMD_HEADER="{instruction_set.header}"',
+        *(() if arithmetic == FLOAT else instruction_set.narrow[arithmetic].flags),
+        f"-DLITE_SET={name}",
+        f"-DLITE_BUILD={name if arithmetic == FLOAT else f'{arithmetic}_{name}'}",
+        f"-DLITE_ARITHMETIC=LITE_{arithmetic.upper()}",
+        f'-DLITE_SIMD_HEADER="{header}.h"',
+        f'-DLITE_WORDS_HEADER="{header}_words.h"',
         f"-DV_LANES={instruction_set.lanes}",
-        *(f"-DGEMM_ROWS_{vectors}={rows}" for vectors, rows in enumerate(instruction_set.tile_rows, 1)),
+        *(f"-DGEMM_ROWS_{vectors}={rows}" for vectors, rows in enumerate(tile_rows, 1)),
     ]
 
 
 def kernel_table(sets: Sequence[InstructionSet], names: Sequence[str]) -> str:
-    """C source for the tables through which the player finds kernels."""
-    lines = ["#include <string.h>", '#include "runtime/tape.h"']
+    """C source for the tables through which the player finds kernels. A set lacks those of an arithmetic it lacks."""
+    lines, arithmetic = ["#include <string.h>", '#include "runtime/tape.h"'], _all_kernels()
     for entry in sets:
-        symbols = ", ".join(f"lite_{name}_{entry.name}" for name in names)
-        lines += [f"lite_kernel {symbols};", f"static lite_kernel *const {entry.name}[] = {{{symbols}}};"]
+        symbols = {name: f"lite_{name}_{entry.name}" for name in names if arithmetic[name] in (FLOAT, *entry.narrow)}
+        listed = ", ".join(symbols.get(name, "NULL") for name in names)
+        lines += [
+            f"lite_kernel {', '.join(symbols.values())};",
+            f"static lite_kernel *const {entry.name}[] = {{{listed}}};",
+        ]
     entries = ", ".join(f'{{"{entry.name}", {entry.name}}}' for entry in sets)
     lines += [
         f"static const lite_kernel_set sets[] = {{{entries}}};",
@@ -110,8 +131,20 @@ Jobs = Mapping[str, tuple[Path, Sequence[str]]]
 """For the name of each object, its source and the flags that it needs beyond FLAGS."""
 
 
-def kernel_jobs(instruction_set: InstructionSet, sources: Sequence[Path]) -> Jobs:
-    return {f"{source.stem}_{instruction_set.name}": (source, set_flags(instruction_set)) for source in sources}
+def kernel_jobs(instruction_set: InstructionSet, kernels: Collection[str] | None = None) -> Jobs:
+    """For some kernels and what they call, or for all that the set has."""
+    sources = kernel_sources() if kernels is None else sources_for(kernels)
+    wanted = instruction_set.narrow if kernels is None else map(_all_kernels().get, kernels)
+    kinds = {FLOAT, *wanted}
+    return {
+        f"{kernel_name(source.stem, arithmetic)}_{instruction_set.name}": (
+            source,
+            set_flags(instruction_set, arithmetic),
+        )
+        for source in sources
+        for arithmetic in _arithmetic_of(source)
+        if arithmetic in kinds
+    }
 
 
 def plain_jobs(*sources: Path) -> Jobs:
@@ -132,7 +165,7 @@ def compile_objects(compiler: Compiler, sets: Sequence[InstructionSet], folder: 
     """Compiles the runtime once, and the kernels once for each instruction set."""
     table = folder / "kernel_table.c"
     table.write_text(kernel_table(sets, kernel_names()))
-    jobs = {name: job for entry in sets for name, job in kernel_jobs(entry, kernel_sources()).items()}
+    jobs = {name: job for entry in sets for name, job in kernel_jobs(entry).items()}
     return compile_jobs(compiler, {**jobs, **plain_jobs(table, *runtime_sources())}, folder)
 
 

@@ -15,7 +15,11 @@ from .instruction_sets import GCC_ONLY_FLAGS
 
 # Zig takes a CPU's features only as one list. Its ARMv7 baseline has NEON, which not every such CPU has.
 _ZIG_ARMV7_BASELINE = "-mcpu=generic+v7a+vfp3d16-neon-d32"
-_ZIG_SPELLINGS = {"-mfpu=neon-vfpv4": "-mcpu=generic+v7a+neon+vfp4"}
+_ZIG_SPELLINGS = {
+    "-mfpu=neon-vfpv4": "-mcpu=generic+v7a+neon+vfp4",
+    "-march=armv8.2-a+dotprod": "-mcpu=generic+v8_2a+dotprod",
+    "-march=armv8.2-a+fp16": "-mcpu=generic+v8_2a+fullfp16",
+}
 # What Zig builds is shipped to devices, so it goes without debugging data. No exception passes through this code.
 _ZIG_RELEASE_FLAGS = ("-s", "-fomit-frame-pointer", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables")
 OLDEST_GLIBC = "2.17"

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import prod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from lite.core import Array, OpDesc, Scope, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
+from lite.toolchain.instruction_sets import FLOAT
 
 from ..elementwise.native import emit_elementwise
 from ..epilogue import NO_ACTIVATION_WORDS, Weighted
@@ -21,6 +22,9 @@ class Ending(NamedTuple):
     residual: View | None
     bias: View | None
     activation: tuple[int, ...]
+    """Its words: a `lite_activation`, or for an integer kernel a `lite_recoding`."""
+    tables: tuple[View, ...] = ()
+    """For an integer kernel: a pixel of the codes for zero, and the recoding's table."""
 
 
 class Convolution(Windowed, Weighted):
@@ -81,6 +85,8 @@ class Convolution(Windowed, Weighted):
 class Filtering(Convolution):
     """What plain and deformable convolutions share. Filter is [filters, channels / groups, height, width]."""
 
+    measure_names: ClassVar[tuple[str, ...]] = ("channels", "filters", "kernel_size", "pixels")
+
     def check_shape(self) -> None:
         self.check_operands()
         self.check_channels(self.weights.shape[1] * self.groups)
@@ -107,6 +113,30 @@ class Filtering(Convolution):
         scaled: Array = self.weights.array * scale.reshape(-1, *[1] * (self.spatial_rank + 1))
         return scaled
 
+    def convolve(self, x: Array, weights: Array) -> Array:
+        """For the references: the sums for an NCHW input, in the op's own format."""
+        x = zero_padded(self, x, self.pads)
+        batch, filters, *sizes = self.shape_from_format(self.result_shape)
+        _, channels, *kernel = weights.shape
+        weights = weights.reshape(self.groups, -1, channels, *kernel)
+        result = np.zeros((batch, self.groups, filters // self.groups, prod(sizes)), x.dtype)
+        for tap in np.ndindex(*kernel):
+            pixels = x[self.window(tap, sizes)].reshape(batch, self.groups, channels, prod(sizes))
+            factors = np.ascontiguousarray(weights[(..., *tap)])
+            result += factors * pixels if channels == 1 else blas.matmul(factors, pixels)
+        return self.array_to_format(result.reshape(batch, filters, *sizes))
+
+    def filter_measures(self) -> dict[str, float]:
+        filters, channels, *kernel = self.weights.shape
+        return {"channels": channels, "filters": filters // self.groups, "kernel_size": prod(kernel)}
+
+    def fixed_measures(self) -> Mapping[str, float]:
+        return self.filter_measures() if self.weights.is_weight and self.weights.rank > 2 else {}
+
+    def measures(self) -> Mapping[str, float]:
+        pixels = prod(self.result_shape) // (self.weights.shape[0] * prod(self.dilations))
+        return self.filter_measures() | {"pixels": pixels}
+
 
 @register("conv2d", "depthwise_conv2d")
 class Conv2d(Filtering):
@@ -115,7 +145,7 @@ class Conv2d(Filtering):
     """lite's own: [N, C, 1, 1] factors for the input, and for the result with its bias."""
     follows_relu = fields.flag(False)
     """lite's own hint, which changes no result: the input is likely to hold many zeros."""
-    measure_names = ("channels", "filters", "follows_relu", "kernel_size", "pixels")
+    measure_names = (*Filtering.measure_names, "follows_relu")
 
     def attach_impl(self, desc: OpDesc, scope: Scope) -> None:
         super().attach_impl(desc, scope)
@@ -132,29 +162,10 @@ class Conv2d(Filtering):
 
     def reference(self) -> None:
         x = self.x.array if self.input_gate is None else self.x.array * self.input_gate.array
-        x = zero_padded(self, self.array_from_format(x), self.pads)
-        batch, filters, *sizes = self.shape_from_format(self.result_shape)
-        _, channels, *kernel = self.weights.shape
-        weights = self.weights.array.reshape(self.groups, -1, channels, *kernel)
-        result = np.zeros((batch, self.groups, filters // self.groups, prod(sizes)), x.dtype)
-        for tap in np.ndindex(*kernel):
-            pixels = x[self.window(tap, sizes)].reshape(batch, self.groups, channels, prod(sizes))
-            factors = np.ascontiguousarray(weights[(..., *tap)])
-            result += factors * pixels if channels == 1 else blas.matmul(factors, pixels)
-        self.store_result(self.array_to_format(result.reshape(batch, filters, *sizes)), self.output_gate)
+        self.store_result(self.convolve(self.array_from_format(x), self.weights.array), self.output_gate)
 
-    def _filter_measures(self) -> dict[str, float]:
-        filters, channels, *kernel = self.weights.shape
-        sizes = {"channels": channels, "filters": filters // self.groups, "kernel_size": prod(kernel)}
-        return {**sizes, "follows_relu": self.follows_relu}
-
-    def fixed_measures(self) -> Mapping[str, float]:
-        return self._filter_measures() if self.weights.is_weight and self.weights.rank > 2 else {}
-
-    def measures(self) -> Mapping[str, float]:
-        return self._filter_measures() | {
-            "pixels": prod(self.result_shape) // (self.weights.shape[0] * prod(self.dilations))
-        }
+    def filter_measures(self) -> dict[str, float]:
+        return super().filter_measures() | {"follows_relu": self.follows_relu}
 
     def channel_count(self) -> int | None:
         return None if self.is_gated else super().channel_count()
@@ -164,7 +175,7 @@ Refusal = Callable[[Conv2d], str | None]
 
 
 def conv_kernel(
-    name: str, refusal: Refusal, takes_gates: bool = False
+    name: str, refusal: Refusal, takes_gates: bool = False, arithmetic: str = FLOAT
 ) -> Callable[[Callable[[Conv2d, TapeBuilder], None]], object]:
     """Registers a kernel for 2-D convolutions with a constant filter, which `refusal` may object to.
 
@@ -187,6 +198,8 @@ def conv_kernel(
             emit(op, tape)
             return None
 
-        return native_kernel(name, Conv2d, layout="channels last", rules_out=rules_out)(emit_or_refuse)
+        return native_kernel(name, Conv2d, layout="channels last", rules_out=rules_out, arithmetic=arithmetic)(
+            emit_or_refuse
+        )
 
     return add

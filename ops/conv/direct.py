@@ -9,7 +9,7 @@ from lite.planner.builder import WORK_PER_ELEMENT, spaced
 
 from ..elementwise.temporary import emit_temporary
 from ..gemm import Blocking, blocking, pack_matrices, round_up, sparse_blocking
-from .conv2d import Conv2d, Ending, conv_kernel
+from .conv2d import Conv2d, Ending, Filtering, conv_kernel
 
 # With this few channels, as in a picture, reading planes where they lie beats interleaving them first.
 _MAX_PLANES = 4
@@ -24,6 +24,17 @@ class Geometry(NamedTuple):
     pad_left: int
     """Either may be negative, which skips input. Whatever is read past the other edges is zero."""
     groups: int
+
+
+def geometry_of(op: Filtering) -> Geometry:
+    return Geometry(op.weights.shape[2:], op.strides, op.dilations, op.pads[0][0], op.pads[1][0], op.groups)
+
+
+def patch_rows(tape: TapeBuilder, weights: View, row_words: int, extent: int, stride: int, height: int) -> int:
+    """The output rows that one padded copy serves. Each passes over all the weights, so large weights want many."""
+    budget = max(tape.tuning["patch_bytes"], weights.nbytes // 2) // (row_words * 4)
+    rows = min(max((budget - extent) // stride + 1, 1), height)
+    return -(-height // -(-height // rows))
 
 
 def emit_direct(
@@ -47,10 +58,7 @@ def emit_direct(
     else:
         pixel_stride, channel_stride = (1, round_up(span, 16)) if is_planar else (spaced(channels), 1)
         row_stride = spaced(channels * channel_stride if is_planar else span * pixel_stride)
-        # Each batch of rows passes over all the weights, so large weights want many rows.
-        budget = max(tape.tuning["patch_bytes"], weights.nbytes // 2) // (row_stride * 4)
-        rows = min(max((budget - extent) // stride_y + 1, 1), height)
-        rows = -(-height // -(-height // rows))
+        rows = patch_rows(tape, weights, row_stride, extent, stride_y, height)
         patch = (rows, row_stride, pixel_stride, channel_stride)
         scratch = 4 * (round_up(depth, 16) + ((rows - 1) * stride_y + extent) * row_stride)
     workspace = gated_weights = -1

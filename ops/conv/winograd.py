@@ -6,24 +6,26 @@ import numpy as np
 
 from lite.core import Array
 from lite.planner import TapeBuilder, View, Window
-from lite.planner.builder import WORK_PER_ELEMENT, spaced
+from lite.planner.builder import CODE_SLACK, WORK_PER_ELEMENT, spaced
 from lite.runtime.native import floats, lib
+from lite.toolchain.instruction_sets import FLOAT, kernel_name
 
 from ..gemm import blocking, round_up
-from .conv2d import Conv2d, Ending, conv_kernel
+from .conv2d import Conv2d, Ending, Filtering, conv_kernel
 
 # Weights that fit in no cache come from memory once for each block of tiles, so blocks then grow up to this.
 _MAX_BLOCK = 64
 _MIN_BLOCK = 12
 _MAX_DILATION = 8
+_STRIP_BYTES = 16384  # of integer sums that wait for the epilogue
 
 
-def _refusal(op: Conv2d) -> str | None:
+def refusal(op: Filtering) -> str | None:
     is_plain = op.weights.shape[2:] == (3, 3) and op.strides == (1, 1) and op.groups == 1
     return None if is_plain and max(op.dilations) <= _MAX_DILATION else "it is not a plain 3x3 at stride 1"
 
 
-def _phases(op: Conv2d, source: View, ending: Ending) -> list[tuple[View, Ending, tuple[int, ...]]]:
+def _phases(op: Filtering, source: View, ending: Ending) -> list[tuple[View, Ending, tuple[int, ...]]]:
     """A dilated convolution is a plain one for each phase of the dilation. Gives their inputs, endings and pads."""
     phases: list[tuple[View, Ending, tuple[int, ...]]] = [(source, ending, ())]
 
@@ -56,40 +58,53 @@ def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
 
     weights = tape.packed(op.weights, ("winograd", tile, panel), positions * channels * round_up(filters, lanes), pack)
     source, ending = op.input_image(tape, op.x), op.ending(tape)
-    for phase in _phases(op, source, ending):
-        _add_stage(tape, weights, tile, *phase)
+    emit_phases(op, tape, weights, tile, source, ending)
     op.finish(tape, ending)
 
 
+def emit_phases(
+    op: Filtering, tape: TapeBuilder, weights: View, tile: int, source: View, ending: Ending, arithmetic: str = FLOAT
+) -> None:
+    for phase in _phases(op, source, ending):
+        _add_stage(tape, weights, tile, arithmetic, *phase)
+
+
 def _add_stage(
-    tape: TapeBuilder, weights: View, tile: int, source: View, ending: Ending, pads: tuple[int, ...]
+    tape: TapeBuilder, weights: View, tile: int, arithmetic: str, source: View, ending: Ending, pads: tuple[int, ...]
 ) -> None:
     batch, filters, height, width = ending.out.shape
     channels, lanes, positions = source.shape[1], tape.instruction_set.lanes, (tile + 2) ** 2
-    blocks = blocking(tape, channels, filters)
+    depth = channels if arithmetic == FLOAT else -(-channels // 2)
+    blocks = blocking(tape, depth, filters, arithmetic=arithmetic)
     tiles = batch * -(-height // tile) * -(-width // tile)
-    input_stride, product_stride = spaced(round_up(channels, lanes)), spaced(round_up(filters, lanes))
+    input_stride, product_stride = spaced(round_up(depth, lanes)), spaced(round_up(filters, lanes))
     budget = max(tape.tuning["winograd_bytes"], weights.nbytes // 2)
     block = budget // (positions * (input_stride + product_stride) * 4)
     block = round_up(min(max(block, _MIN_BLOCK), _MAX_BLOCK, tiles), 4)
     # An odd number of cache lines apart, so that the positions of one tile spread over the cache's sets.
     input_plane, product_plane = (round_up(block * stride, 32) + 16 for stride in (input_stride, product_stride))
+    scratch, strip = 4 * (input_stride + positions * (input_plane + product_plane)), []
+    if arithmetic != FLOAT:
+        tile_bytes = 4 * tile * tile * product_stride
+        strip = [scratch, max(_STRIP_BYTES // tile_bytes, 1)]
+        scratch += strip[1] * tile_bytes + CODE_SLACK
     tape.stage(
-        "winograd",
-        (ending.out, source, ending.residual, weights, ending.bias),
+        kernel_name("winograd", arithmetic),
+        (ending.out, source, ending.residual, weights, ending.bias, *ending.tables),
         Window(3, 1, pads[0], tile),
         (
             *(pads[1], block, input_stride, input_plane, product_stride, product_plane),
             *blocks,
+            *strip,
             *ending.activation,
         ),
-        work=tiles * positions * (channels * filters + (channels + filters) * WORK_PER_ELEMENT),
+        work=tiles * positions * (depth * filters + (channels + filters) * WORK_PER_ELEMENT),
         multiply_adds=tiles * positions * channels * filters,
-        scratch=4 * (input_stride + positions * (input_plane + product_plane)),
+        scratch=scratch,
         weight_bytes=weights.nbytes,
         channel_slices=-(-filters // blocks.panel),
     )
 
 
-conv_kernel("winograd4", _refusal)(partial(_emit, tile=4))
-conv_kernel("winograd2", _refusal)(partial(_emit, tile=2))
+conv_kernel("winograd4", refusal)(partial(_emit, tile=4))
+conv_kernel("winograd2", refusal)(partial(_emit, tile=2))

@@ -43,6 +43,14 @@ class Product(Weighted):
         scaled: Array = self.weights.array * (scale[:, None] if self.transposes_weights else scale)
         return scaled
 
+    def is_fully_connected(self) -> bool:
+        """Whether it is only rows of X times a constant matrix, which `filters` gives."""
+        return self.weights.is_weight and self.weights.rank == 2
+
+    def filters(self) -> Array:
+        """That matrix, as [columns, depth]."""
+        return self.weights.peek() if self.transposes_weights else self.weights.peek().T
+
     def multiply(self, tape: TapeBuilder, out: View, ending: Ending) -> None:
         emit_linear(tape, out, tape.view(self.x), self.weights, self.depth, self.transposes_weights, ending)
 
@@ -72,6 +80,9 @@ class Matmul(Product):
     transposes_weights = fields.flag(False, name="trans_y")
     alpha = fields.real(1.0)
     min_rank = fields.integer(0, low=0, high=1)
+
+    def is_fully_connected(self) -> bool:
+        return super().is_fully_connected() and not self.transposes_x and self.alpha == 1
 
     def matrix_shapes(self) -> tuple[Shape, Shape]:
         """The operands' shapes after transposing, with a vector as a row on the left and a column on the right."""
@@ -162,6 +173,9 @@ class Mul(Product):
         self.store_result(
             blas.matmul(rows, self.weights.array.reshape(self.depth, prod(self.weights.shape[self.weight_row_axes :])))
         )
+
+    def is_fully_connected(self) -> bool:
+        return super().is_fully_connected() and self.weight_row_axes == 1
 
     def native_refusal(self) -> str | None:
         spans_axes = self.weights.rank > self.weight_row_axes + 1

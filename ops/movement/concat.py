@@ -51,7 +51,7 @@ class Concat(Op):
         self.out.store(np.concatenate([part.array for part in self.used], self.along))
 
     def joins_channels(self) -> bool:
-        return self.along == 1 and self.out.rank == 4 and self.out.dtype == dtypes.FLOAT32
+        return self.along == 1 and self.out.rank == 4 and self.out.dtype in (dtypes.FLOAT32, dtypes.UINT8)
 
     def advise(self, tape: TapeBuilder) -> None:
         if self.joins_channels():

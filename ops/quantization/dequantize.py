@@ -4,15 +4,15 @@ from math import prod
 
 import numpy as np
 
-from lite.core import Op, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Array, Op, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
 from ..elementwise.native import emit_elementwise
-from ..epilogue import NO_ACTIVATION_WORDS
+from ..epilogue import NO_ACTIVATION_WORDS, Affine, MaybeAffine, affine
 from .grid import Linear, Scaled, along, constant_scale, emit_quantize, largest_code_of
 
 
-class Dequantize(Scaled):
+class Dequantize(Scaled, MaybeAffine):
     """value = code * scale / largest, in that order and in the scale's dtype."""
 
     scale = fields.input("Scale")
@@ -37,6 +37,12 @@ class Dequantize(Scaled):
         wide = np.promote_types(self.scale.dtype, np.float32)
         scale = along(self.scale.array.astype(wide), self.channel_axis(), self.x.rank)
         self.out.store(self.x.array.astype(wide) * scale / wide.type(self.largest_code()))
+
+    def as_affine(self, rank: int) -> Affine | None:
+        scale = constant_scale(self.scale)
+        if scale is None or self.only_observer or not self.largest_code():
+            return None
+        return affine(scale / self.largest_code(), 0, rank)
 
 
 @register("fake_dequantize_max_abs", "dequantize_abs_max")
@@ -65,7 +71,7 @@ def dequantize(op: Dequantize, tape: TapeBuilder) -> str | None:
 
 
 @register("fake_channel_wise_dequantize_max_abs")
-class DequantizeByChannel(Scaled):
+class DequantizeByChannel(Scaled, MaybeAffine):
     """With one scale, X is a weight. With two, it is a product of codes, and the second is the activation's scale."""
 
     scales = fields.input_list("Scales")
@@ -100,18 +106,26 @@ class DequantizeByChannel(Scaled):
             values *= along(scale.array, axis, values.ndim)
         self.out.store(values / values.dtype.type(self.largest_code()))
 
+    def constant_factors(self) -> Array | None:
+        """What it multiplies each channel by, if its scales are float32 constants."""
+        if not all(scale.is_weight and scale.dtype == dtypes.FLOAT32 for scale in self.scales):
+            return None
+        factors = self.scales[0].array.astype(np.float64) * prod(scale.array.item() for scale in self.scales[1:])
+        with np.errstate(all="ignore"):
+            return np.asarray(factors / self.largest_code())
 
-def _constant(tensor: Tensor) -> bool:
-    return tensor.is_weight and tensor.dtype == dtypes.FLOAT32
+    def as_affine(self, rank: int) -> Affine | None:
+        factors = self.constant_factors() if self.out.rank == rank else None  # its shapes have been checked
+        return None if factors is None else affine(factors, 0, rank, self.channel_axis())
 
 
 @native_kernel("elementwise", DequantizeByChannel)
 def dequantize_channels(op: DequantizeByChannel, tape: TapeBuilder) -> str | None:
-    if not all(map(_constant, op.scales)):
+    factors = op.constant_factors()
+    if factors is None:
         return "its scales are not float32 constants"
-    factors = op.scales[0].array.astype(np.float64) * prod(scale.array.item() for scale in op.scales[1:])
     with np.errstate(all="ignore"):
-        factors = along(factors / op.largest_code(), op.channel_axis(), op.x.rank).astype(np.float32)
+        factors = along(factors, op.channel_axis(), op.x.rank).astype(np.float32)
     emit_elementwise(tape, op.out, "mul", tape.view(op.x), tape.constant(factors), NO_ACTIVATION_WORDS)
     return None
 

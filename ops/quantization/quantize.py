@@ -5,9 +5,8 @@ import numpy as np
 from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
+from ..integer.recode import TIES_AWAY, TIES_TO_EVEN, round_ties_away
 from .grid import Linear, Scaled, along, constant_scale, emit_quantize, largest_code_of
-
-TIES_TO_EVEN, TIES_AWAY = 0, 1
 
 
 def _factor(scale: Array, largest: int) -> Array:
@@ -17,13 +16,15 @@ def _factor(scale: Array, largest: int) -> Array:
     return factor
 
 
+def code_factor(scale: float, largest: int) -> float:
+    return float(_factor(np.array(scale, np.float32), largest))
+
+
 def to_codes(x: Array, scale: Array, largest: int, round_type: int) -> Array:
     """Ties to even reach one code further below zero than ties away from zero do."""
     if round_type == TIES_TO_EVEN:
         return np.asarray(np.clip(np.rint(_factor(scale, largest) * x), -largest - 1, largest))
-    scaled = _factor(scale, largest) * np.clip(x, -scale, scale)
-    whole = np.trunc(scaled)
-    return np.asarray(whole + np.trunc(2 * (scaled - whole)))
+    return round_ties_away(_factor(scale, largest) * np.clip(x, -scale, scale))
 
 
 class Quantize(Scaled):
@@ -122,7 +123,7 @@ def quantize(op: Quantize, tape: TapeBuilder) -> str | None:
     scale, largest = constant_scale(op.scale), op.largest_code()
     if scale is None or not 1e-30 < scale < 1e30:
         return "its scale is not one positive constant"
-    factor = float(_factor(np.array(scale, np.float32), largest))
+    factor = code_factor(scale, largest)
     lowest = -largest - (op.round_type == TIES_TO_EVEN)
     emit_quantize(tape, op, (factor, lowest, largest, op.round_type), (scale, largest) if op.restores else None)
     if op.out_scale is not None:

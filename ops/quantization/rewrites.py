@@ -1,12 +1,17 @@
-"""Gives a quantised activation one form, whichever way the model spells it."""
+"""Gives a quantised activation one form, whichever way the model spells it, and hands it to the integer ops."""
 
-from lite.core import OpDesc
+from lite.core import Op, OpDesc, Tensor
 from lite.passes.graph import Graph, node
-from lite.passes.rewriter import SIMPLIFY, rewrites
+from lite.passes.rewriter import LOWER, SIMPLIFY, rewrites
 
+from ..epilogue import Weighted
+from ..integer.lowering import as_integers, dequantizing, filters_of, new_grid, quantizing
+from ..integer.recode import TIES_TO_EVEN, Recoding
 from .dequantize import Dequantize
 from .grid import constant_scale, largest_code_of
-from .quantize import Quantize
+from .quantize import Quantize, code_factor
+
+_MIDDLE_CODE = 128
 
 
 @rewrites(Quantize, SIMPLIFY)
@@ -34,4 +39,30 @@ def merge_round_trip(graph: Graph, op: Dequantize) -> bool:
         return False
     inputs, attrs = {"X": first.x, "InScale": first.scale}, {"bit_length": bits, "round_type": first.round_type}
     graph.replace(op, node("fake_quantize_dequantize_moving_average_abs_max", inputs, {"Out": op.out}, attrs))
+    return True
+
+
+def _has_integer_form(graph: Graph, op: Op, x: Tensor) -> bool:
+    """Judged by its first filter alone, which is quick."""
+    filters = filters_of(graph, op) if op.inputs[0] is x else None
+    return filters is not None and as_integers(filters[:1]) is not None
+
+
+@rewrites(Quantize, LOWER)
+def quantize_to_bytes(graph: Graph, op: Quantize) -> bool:
+    """Next to an integer op, the codes become real bytes. ops/integer/lowering.py takes it from there."""
+    scale, largest = constant_scale(op.scale), op.largest_code()
+    if scale is None or not 1e-30 < scale < 1e30 or largest >= _MIDDLE_CODE or op.only_observer or op.out_scale:
+        return False
+    layers = [reader for reader in graph.readers(op.out) if _has_integer_form(graph, reader, op.out)]
+    producer = graph.writer(op.x, Recoding)
+    neighbour = next(iter(layers), producer)
+    if not isinstance(neighbour, Weighted) or not largest:
+        return False
+    axis, codes = neighbour.channel_axis, graph.variable(op.out)
+    lowest = -largest - (op.round_type == TIES_TO_EVEN)
+    rounding = {"round_type": op.round_type, "code_range": [_MIDDLE_CODE + lowest, _MIDDLE_CODE + largest]}
+    grid = new_grid(graph, op.x, 1 / code_factor(scale, largest), _MIDDLE_CODE)
+    values = grid if op.restores else new_grid(graph, op.out, 1, _MIDDLE_CODE)
+    graph.replace(op, quantizing(op.x, grid, codes, axis, **rounding), dequantizing(codes, values, op.out, axis))
     return True

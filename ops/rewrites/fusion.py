@@ -124,7 +124,8 @@ def fuse_residual(graph: Graph, op: Arithmetic) -> bool:
     found: list[tuple[Weighted, Tensor]] = []
     for own, other in ((op.x, op.y), (op.y, op.x)):
         producer = graph.private_writer(own, Weighted)
-        if producer and producer.activation == IDENTITY and producer.residual is None and keeps_lod(graph, own, op.out):
+        is_open = producer and producer.activation == IDENTITY and producer.residual is None and producer.writes_values
+        if producer and is_open and keeps_lod(graph, own, op.out):
             found.append((producer, other))
     if not found:
         return False

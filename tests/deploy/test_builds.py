@@ -46,7 +46,7 @@ def test_a_kernels_sources_define_every_shared_function_that_they_call(kernel):
     headers = "".join(header.read_text() for header in kernel_sources()[0].parent.glob("*.h"))
     chosen = sources_for([kernel])
     used = "".join(source.read_text() for source in chosen)
-    for name in re.findall(r"#define (\w+) PER_SET", headers):
+    for name in re.findall(r"#define (\w+) PER_(?:SET|BUILD)", headers):
         definers = [s for s in kernel_sources() if re.search(rf"^\w[^;(]*\b{name}\([^;]*?{{", s.read_text(), re.M)]
         assert not re.search(rf"\b{name}\(", used) or set(definers) <= set(chosen), name
 

@@ -84,6 +84,41 @@ def test_a_program_gives_the_reference_for_each_shape(target, tmp_path, capsys):
         assert "needs a CPU with" in call(*old, tmp_path / "run", tmp_path / "in.bin", tmp_path / "out.bin", status=1)
 
 
+@pytest.mark.parametrize(
+    ("target", "cpu", "options"),
+    [("arm64_neon", "cortex-a76", ["--feature", "asimddp"]), ("armv7_neon", None, []), ("x86_avx2", None, [])],
+)
+def test_an_int8_program_gives_the_references_bits(target, cpu, options, tmp_path):
+    images = noise(5, 1, 8, 8)
+    ops = [
+        op("conv2d", {"Input": "x", "Filter": "w"}, {"Output": "c"}),
+        op("conv2d", {"Input": "c", "Filter": "d"}, {"Output": "y"}, groups=20),
+    ]
+    program = program_of(
+        ops, [InputSpec("x", FLOAT32, images.shape)], ["y"], w=noise(20, 1, 3, 3), d=noise(20, 1, 3, 3)
+    )
+    lite.quantize(program, tmp_path / "model.lite", [{"x": images}])
+    start = emulator(Config().target(target).instruction_set.machine, cpu)
+    assert main(["export", str(tmp_path / "model.lite"), "--target", target, "-o", str(tmp_path), *options]) == 0
+    images.tofile(tmp_path / "in.bin")
+    files = tmp_path / "run", tmp_path / "in.bin", tmp_path / "out.bin"
+    call(*start, *files)
+    expected = lite.load(tmp_path / "model.lite", target="reference").run({"x": images})["y"]
+    assert files[-1].read_bytes() == expected.tobytes()
+    if options:
+        assert "asimddp" in call(*emulator("aarch64", "cortex-a53"), *files, status=1)
+
+
+def test_an_fp16_program_is_close_to_the_reference(tmp_path):
+    start = emulator("aarch64", "cortex-a76")
+    assert export_digits(tmp_path, "--shape", "image=2,1,8,8", "--precision", "fp16", target="arm64_neon") == 0
+    (images := noise(2, 1, 8, 8)).tofile(tmp_path / "in.bin")
+    files = tmp_path / "run", tmp_path / "in.bin", tmp_path / "out.bin"
+    call(*start, *files)
+    assert 1e-7 < np.abs(np.fromfile(files[-1], np.float32).reshape(2, 10) - scores_of(images)).max() < 0.01
+    assert "asimdhp" in call(*emulator("aarch64", "cortex-a53"), *files, status=1)
+
+
 def test_the_program_times_itself_and_explains_mistakes(digits, tmp_path):
     run, given, out = digits / "run", tmp_path / "in.bin", tmp_path / "out.bin"
     noise(3, 1, 8, 8).tofile(given)

@@ -17,7 +17,6 @@ from lite.toolchain.build import (
     compile_jobs,
     kernel_jobs,
     kernel_names,
-    kernel_sources,
     kernel_table,
     plain_jobs,
     runtime_sources,
@@ -58,7 +57,7 @@ def _player_program(set_name):
     hosted, static = (zig_compiler(entry.machine, static) for static in (False, True))
     (folder / "table.c").write_text(kernel_table([entry], kernel_names()))
     rest = {"main": (Path(__file__).with_name("player.c"), ()), **plain_jobs(folder / "table.c", *runtime_sources())}
-    kernels = compile_jobs(hosted, kernel_jobs(entry, kernel_sources()), folder)
+    kernels = compile_jobs(hosted, kernel_jobs(entry), folder)
     static.link_program(folder / "player", [*kernels, *compile_jobs(static, rest, folder)])
     return folder / "player"
 
@@ -66,13 +65,13 @@ def _player_program(set_name):
 class Player:
     """player.c under an emulator. It is started when first needed, and again after it has died."""
 
-    def __init__(self, set_name):
-        self._set_name = set_name
+    def __init__(self, set_name, cpu=None):
+        self._set_name, self._cpu = set_name, cpu
         self._process = None
 
     def _exchange(self, request, reply_size):
         if self._process is None:
-            command = [*emulator(INSTRUCTION_SETS[self._set_name].machine), _player_program(self._set_name)]
+            command = [*emulator(INSTRUCTION_SETS[self._set_name].machine, self._cpu), _player_program(self._set_name)]
             self._process = subprocess.Popen([*command, self._set_name], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             atexit.register(self._process.communicate)
         self._process.stdin.write(request)

@@ -52,7 +52,18 @@ def _step_through(desc, values):
     return {name: scope.find(name).value() for name in desc.output_names()}
 
 
-def run_op(op_type, inputs, attrs=None, outputs="Out", *, weights=(), kernel=None, tolerance=1e-5, tuning=None):
+def run_op(
+    op_type,
+    inputs,
+    attrs=None,
+    outputs="Out",
+    *,
+    weights=(),
+    kernel=None,
+    tolerance=1e-5,
+    tuning=None,
+    targets=NATIVE_TARGETS,
+):
     """The reference kernel's output, or a list of them if there are several.
 
     `inputs` maps slots to values, and `outputs` is a slot, a list of slots, or a dict of slots and their counts.
@@ -66,7 +77,7 @@ def run_op(op_type, inputs, attrs=None, outputs="Out", *, weights=(), kernel=Non
     feeds = {name: value for name, value in values.items() if name not in constants}
     settings = {"tuning": EAGER_THREADS | (tuning or {}), "kernels": {op_type: [Rule(kernel)]} if kernel else {}}
     can_be_fed = not any(data_of(value).dtype.hasobject for value in values.values())  # tensor arrays cannot
-    for target, threads in [(target, threads) for target in NATIVE_TARGETS for threads in (1, 2) if can_be_fed]:
+    for target, threads in [(target, threads) for target in targets for threads in (1, 2) if can_be_fed]:
         model = build([desc], feeds, constants, target=target, threads=threads, optimize=False, **settings)
         got = outputs_of(model, feeds)
         for name, value in expected.items() if create_op(op_type).is_deterministic else ():

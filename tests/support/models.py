@@ -18,6 +18,10 @@ def noise(*shape, seed=0, dtype=np.float32):
     return np.random.default_rng([seed, zlib.crc32(repr(shape).encode())]).standard_normal(shape).astype(dtype)
 
 
+def numbered(cases):
+    return list(enumerate(cases))
+
+
 def op(op_type, inputs, outputs, **attrs):
     """An OpDesc. A lone name stands for {"X": name} among the inputs, and for {"Out": name} among the outputs."""
     inputs = {"X": inputs} if isinstance(inputs, str | list) else inputs

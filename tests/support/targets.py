@@ -15,7 +15,7 @@ from lite.runtime import native
 from lite.runtime.tape import Tape
 from lite.toolchain.build import LIBRARY_NAME, SOURCES, build_library, host_compiler
 from lite.toolchain.compilers import host_machine
-from lite.toolchain.instruction_sets import INSTRUCTION_SETS
+from lite.toolchain.instruction_sets import HALF_PRECISIONS, INSTRUCTION_SETS
 
 from .emulation import Player, obstacle
 
@@ -36,8 +36,10 @@ FOREIGN_TARGETS = [
 NATIVE_TARGETS = [*REAL_TARGETS, *["x86_avx512"] * _EMULATES, *FOREIGN_TARGETS]
 
 # The plan of a foreign tape has, in place of its kernels, an address that only stands for its player.
-_STAND_INS = {_SETS[name].name: native.ffi.new("char *") for name in FOREIGN_TARGETS}
-_PLAYERS = {stand_in: Player(name) for name, stand_in in _STAND_INS.items()}
+_CPUS = {_SETS[name].name: None for name in FOREIGN_TARGETS}
+_CPUS |= {"neon64+": "cortex-a76"} if "arm64_neon" in FOREIGN_TARGETS else {}
+_STAND_INS = {name: native.ffi.new("char *") for name in _CPUS}
+_PLAYERS = {_STAND_INS[name]: Player(name.rstrip("+"), cpu) for name, cpu in _CPUS.items()}
 
 
 @functools.cache
@@ -47,13 +49,34 @@ def _emulated_library():
     folder = Path(tempfile.gettempdir()) / f"lite-emulated-avx512-{os.getuid()}-{digest}"
     if not (folder / LIBRARY_NAME).exists():
         compiler = host_compiler()._replace(flags=("-O1", "-Wno-psabi", f"-I{_INTRINSICS}"))
-        build_library(compiler, folder, [_AVX512._replace(flags=())])
+        narrow = {name: entry._replace(flags=()) for name, entry in _AVX512.narrow.items()}
+        build_library(compiler, folder, [_AVX512._replace(flags=(), narrow=narrow)])
     return native.ffi.dlopen(str(folder / LIBRARY_NAME))
 
 
 def choose_target(name, config=None):
-    """A target by name. Unlike lite.load, it gives any of NATIVE_TARGETS."""
-    return Config(config).target(name) if name else Config(config).choose(None)
+    """A target by name. Unlike lite.load, it gives any of NATIVE_TARGETS, or of those that `targets_with` names."""
+    if not name:
+        return Config(config).choose(None)
+    name, _, arithmetic = name.partition("+")
+    target = Config(config).target(name)
+    if arithmetic:
+        entry = target.instruction_set
+        target = target.with_extensions(entry.narrow[arithmetic].features)
+        target = target.at_precision(arithmetic) if arithmetic in HALF_PRECISIONS else target
+        if name in FOREIGN_TARGETS and entry.narrow[arithmetic].features:
+            target = target._replace(instruction_set=entry._replace(name=f"{entry.name}+"))
+    return target
+
+
+def targets_with(*kinds):
+    """Names such as "arm64_neon+quads", for each target that can be run here with one of these kinds of arithmetic."""
+    return [
+        f"{name}+{kind}"
+        for name in NATIVE_TARGETS
+        for kind, entry in _config.target(name).instruction_set.narrow.items()
+        if kind in kinds and (name not in REAL_TARGETS or all(map(native.cpu_has, entry.features)))
+    ]
 
 
 def foreign_player(tape):

@@ -45,12 +45,12 @@ def test_what_opt_wrote_matches_paddle(path, optimize):
     ("name", "op_types"),
     [
         ("convnet.opencl", ["conv2d", "conv2d", "pool2d", "fc"]),
-        ("int8.arm", ["round", "conv2d", "round", "conv2d", "round", "fc"]),
+        ("int8.arm", ["lite_recode", "lite_int8_conv2d", "lite_int8_conv2d", "lite_int8_fc"]),
     ],
 )
 def test_rewrites_fuse_it_again(name, op_types):
     report = lite.load(FILES / f"{name}.nb").profile({"x": RECORDED["x"]}, runs=0)
-    assert ["round" if each.type.startswith("fake_quantize_deq") else each.type for each in report.ops] == op_types
+    assert [each.type for each in report.ops] == op_types
 
 
 @pytest.mark.parametrize("form", OLD_FORMS)

@@ -7,6 +7,11 @@ typedef float __m512 __attribute__((vector_size(64)));
 typedef float __m128 __attribute__((vector_size(16)));
 typedef long long __m512i __attribute__((vector_size(64)));
 typedef long long __m128i __attribute__((vector_size(16)));
+typedef long long __m256i __attribute__((vector_size(32)));
+typedef uint16_t __m512bh __attribute__((vector_size(64)));
+typedef uint16_t __m256bh __attribute__((vector_size(32)));
+typedef uint8_t emulated_bytes __attribute__((vector_size(64)));
+typedef int16_t emulated_shorts __attribute__((vector_size(64)));
 typedef int32_t emulated_ints __attribute__((vector_size(64)));
 typedef uint16_t __mmask16;
 
@@ -57,5 +62,67 @@ EMULATED __m128i _mm512_cvtepi32_epi8(__m512i a) {
     __m128i result;
     EACH_LANE(bytes[i] = ((emulated_ints)a)[i]);
     memcpy(&result, bytes, sizeof result);
+    return result;
+}
+
+#define WORDWISE(expression)                      \
+    emulated_ints result;                         \
+    EACH_LANE(result[i] = (int32_t)(expression)); \
+    return (__m512i)result
+#define BYTE(vector, index) ((const uint8_t *)&(vector))[index]
+#define WORD(vector, index) (uint32_t)((emulated_ints)(vector))[index]
+#define SHORT_PRODUCT(index) (uint32_t)(((emulated_shorts)a)[index] * ((emulated_shorts)b)[index])
+#define BYTE_PRODUCT(index) (uint32_t)(BYTE(unsigned_bytes, index) * (int8_t)BYTE(signed_bytes, index))
+
+EMULATED __m256i _mm256_loadu_si256(const void *p) {
+    __m256i result;
+    memcpy(&result, p, sizeof result);
+    return result;
+}
+
+EMULATED void _mm_mask_storeu_epi8(uint8_t *p, __mmask16 mask, __m128i a) {
+    EACH_LANE(if (mask >> i & 1) p[i] = BYTE(a, i));
+}
+EMULATED __m512i _mm512_cvtepu8_epi32(__m128i a) { WORDWISE(BYTE(a, i)); }
+EMULATED __m512i _mm512_cvtepu8_epi16(__m256i a) { WORDWISE(BYTE(a, 2 * i) | BYTE(a, 2 * i + 1) << 16); }
+EMULATED __m512i _mm512_cvtps_epi32(__m512 a) {
+    WORDWISE(a[i] > -0x1p31f && a[i] < 0x1p31f ? __builtin_rintf(a[i]) : -0x1p31f);
+}
+EMULATED __m512i _mm512_permutexvar_epi32(__m512i picks, __m512i a) { WORDWISE(WORD(a, WORD(picks, i) & 15)); }
+EMULATED __m512i _mm512_madd_epi16(__m512i a, __m512i b) { WORDWISE(SHORT_PRODUCT(2 * i) + SHORT_PRODUCT(2 * i + 1)); }
+EMULATED __m512i _mm512_broadcast_i32x4(__m128i a) { return (__m512i){a[0], a[1], a[0], a[1], a[0], a[1], a[0], a[1]}; }
+
+EMULATED __m512i _mm512_inserti32x4(__m512i a, __m128i quarter, int place) {
+    a[2 * place] = quarter[0], a[2 * place + 1] = quarter[1];
+    return a;
+}
+
+EMULATED __m512i _mm512_shuffle_epi8(__m512i a, __m512i picks) {
+    emulated_bytes result;
+    for (int i = 0; i < 64; i++) result[i] = BYTE(picks, i) & 128 ? 0 : BYTE(a, (i & 48) | (BYTE(picks, i) & 15));
+    return (__m512i)result;
+}
+
+EMULATED __m512i _mm512_dpbusd_epi32(__m512i sum, __m512i unsigned_bytes, __m512i signed_bytes) {
+    WORDWISE(WORD(sum, i) + BYTE_PRODUCT(4 * i) + BYTE_PRODUCT(4 * i + 1) + BYTE_PRODUCT(4 * i + 2) +
+             BYTE_PRODUCT(4 * i + 3));
+}
+
+EMULATED double from_bf16(uint16_t half) {
+    uint32_t bits = (uint32_t)half << 16;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The second of each pair first, and each step is rounded. */
+EMULATED __m512 _mm512_dpbf16_ps(__m512 sum, __m512bh a, __m512bh b) {
+    LANEWISE((float)(sum[i] + from_bf16(a[2 * i + 1]) * from_bf16(b[2 * i + 1])) +
+             from_bf16(a[2 * i]) * from_bf16(b[2 * i]));
+}
+
+EMULATED __m256bh _mm512_cvtneps_pbh(__m512 a) {
+    __m256bh result;
+    EACH_LANE(result[i] = (a[i] != a[i] ? WORD(a, i) | 0x400000 : WORD(a, i) + 0x7FFF + (WORD(a, i) >> 16 & 1)) >> 16);
     return result;
 }

@@ -1,0 +1,166 @@
+/* The integer kernels' epilogue, which is also a kernel of its own: it quantises, dequantises, rescales and adds. */
+#include "recode.h"
+
+#include "../simd/functions.h"
+
+enum { SCALE, BIAS, RESIDUAL_SCALE, FACTOR, SHIFT, LOW, HIGH, TABLE_ROWS };
+enum { CURVE_NONE, CURVE_GATE, CURVE_LEAKY, CURVE_ROUND };
+
+typedef struct {
+    int in_kind, residual_kind, curve, writes_codes;
+} recode_form;
+
+typedef struct {
+    const char *in, *residual;
+    char *out;
+    ptrdiff_t in_stride, residual_stride, out_stride; /* in bytes */
+    ptrdiff_t pixels, channels;
+    const float *table;
+} recode_job;
+
+INLINE ptrdiff_t size_of(int kind) { return kind == FROM_CODES ? 1 : 4; }
+
+INLINE int curve_of(const lite_recoding *how) {
+    if (how->tie.value != 0) return CURVE_ROUND;
+    return how->curve.kind == ACT_GATE ? CURVE_GATE : how->curve.kind == ACT_LEAKY ? CURVE_LEAKY : CURVE_NONE;
+}
+
+INLINE vf load_values(int kind, const char *p, int vector, ptrdiff_t count) {
+    const float *words = (const float *)p + vector * V_LANES;
+    count -= vector * V_LANES;
+    if (kind == FROM_FLOATS) return count > 0 ? v_load_some(words, count) : v_zero();
+    vi whole = kind == FROM_CODES ? v_widen((const uint8_t *)p + vector * V_LANES) : (vi)v_load(words);
+    return __builtin_convertvector(whole, vf);
+}
+
+/* From y with its residual to the clamped result. `entries` are the channels' own, by row of the table. */
+INLINE vf finish(const lite_recoding *how, int curve, vf y, const vf *entries) {
+    const lite_activation *f = &how->curve;
+    if (curve == CURVE_GATE)
+        y *= v_clamp(y * f->slope.value + f->offset.value, v_set(f->low.value), v_set(f->high.value));
+    else if (curve == CURVE_LEAKY)
+        y = v_select(y < 0.f, y * f->slope.value, y);
+    else if (curve == CURVE_ROUND)
+        y = v_round(y, how->tie.value);
+    if (curve != CURVE_NONE) y = y * entries[FACTOR] + entries[SHIFT];
+    return v_clamp(y, entries[LOW], entries[HIGH]);
+}
+
+INLINE void recode_channels(const lite_recoding *how, const recode_job *job, recode_form form, ptrdiff_t c,
+                            ptrdiff_t count) {
+    vf entries[CODE_VECTORS][TABLE_ROWS], y[CODE_VECTORS];
+    const float *column = job->table + c * how->channel_step;
+    UNROLL
+    for (int row = 0; row < TABLE_ROWS; row++, column += how->table_stride) {
+        UNROLL
+        for (int j = 0; j < CODE_VECTORS; j++) entries[j][row] = v_load(column + j * V_LANES);
+    }
+    const char *in = job->in + c * size_of(form.in_kind);
+    const char *residual = form.residual_kind ? job->residual + c * size_of(form.residual_kind) : NULL;
+    char *out = job->out + c * (form.writes_codes ? 1 : 4);
+    for (ptrdiff_t i = 0; i < job->pixels; i++, in += job->in_stride, out += job->out_stride) {
+        UNROLL
+        for (int j = 0; j < CODE_VECTORS; j++) {
+            y[j] = load_values(form.in_kind, in, j, count) * entries[j][SCALE] + entries[j][BIAS];
+            if (form.residual_kind)
+                y[j] += load_values(form.residual_kind, residual, j, count) * entries[j][RESIDUAL_SCALE];
+            y[j] = finish(how, form.curve, y[j], entries[j]);
+            if (!form.writes_codes && count > j * V_LANES)
+                v_store_some((float *)out + j * V_LANES, y[j], count - j * V_LANES);
+        }
+        if (form.writes_codes) v_store_codes((uint8_t *)out, v_narrow(y), count);
+        if (form.residual_kind) residual += job->residual_stride;
+    }
+}
+
+INLINE void recode_block(const lite_recoding *shared, const recode_job *shared_job, recode_form form) {
+    const lite_recoding how = *shared; /* copies, which the stores cannot alias */
+    const recode_job job = *shared_job;
+    ptrdiff_t c = 0;
+    for (; c + CODES_AT_ONCE <= job.channels; c += CODES_AT_ONCE) recode_channels(&how, &job, form, c, CODES_AT_ONCE);
+    if (c < job.channels) recode_channels(&how, &job, form, c, job.channels - c);
+}
+
+/* The usual forms get loops without branches. */
+static void recode_any(const lite_recoding *how, const recode_job *job) {
+    recode_form form = {how->in_kind, how->residual_kind, curve_of(how), how->writes_codes};
+#define TRY_FORM(in, residual, bend, codes)                                                                         \
+    if (form.in_kind == in && form.residual_kind == residual && form.curve == bend && form.writes_codes == codes) { \
+        recode_block(how, job, (recode_form){in, residual, bend, codes});                                           \
+        return;                                                                                                     \
+    }
+    TRY_FORM(FROM_SUMS, FROM_NOTHING, CURVE_NONE, 1)
+    TRY_FORM(FROM_SUMS, FROM_NOTHING, CURVE_GATE, 1)
+    TRY_FORM(FROM_SUMS, FROM_CODES, CURVE_NONE, 1)
+    TRY_FORM(FROM_SUMS, FROM_NOTHING, CURVE_NONE, 0)
+    TRY_FORM(FROM_FLOATS, FROM_NOTHING, CURVE_NONE, 1)
+    TRY_FORM(FROM_CODES, FROM_NOTHING, CURVE_NONE, 0)
+    recode_block(how, job, form);
+}
+
+void recode_pixels(const lite_recoding *how, lite_ref table, const lite_stage *stage, const lite_task *task,
+                   recode_run run) {
+    ptrdiff_t first = run.channels.begin, out_size = how->writes_codes ? 1 : 4,
+              residual_size = size_of(how->residual_kind);
+    recode_job job = {.in = run.in,
+                      .in_stride = run.in_stride * size_of(how->in_kind),
+                      .residual_stride = stage->other.pixel_stride * residual_size,
+                      .out_stride = stage->out.pixel_stride * out_size,
+                      .pixels = run.pixels,
+                      .channels = run.channels.end - first,
+                      .table = (const float *)lite_address(task, table) + first * how->channel_step};
+    job.out = lite_row_of(&stage->out, task, run.n, run.y, out_size) + run.x * job.out_stride + first * out_size;
+    if (how->residual_kind)
+        job.residual = lite_row_of(&stage->other, task, run.n, run.y, residual_size) + run.x * job.residual_stride +
+                       first * residual_size;
+    recode_any(how, &job);
+    if (how->curve.kind > ACT_LEAKY)
+        activate_block(&how->curve, (float *)job.out, job.pixels, job.channels, stage->out.pixel_stride);
+}
+
+typedef struct {
+    lite_stage stage; /* `other` is the residual */
+    lite_ref table;
+    int64_t reads_planes; /* a picture: up to four planes of floats, whose codes make one word for each pixel */
+    lite_recoding how;
+} recode_args;
+
+static void recode_planes(const recode_args *args, const lite_task *task, lite_cursor at) {
+    const lite_recoding how = args->how;
+    const lite_image *in = &args->stage.in;
+    const float *table = lite_address(task, args->table), *plane = lite_row(in, task, at.n, at.y);
+    float *words = (float *)lite_row_of(&args->stage.out, task, at.n, at.y, 1);
+    int curve = curve_of(&how);
+    for (ptrdiff_t c = 0, width = in->width; c < in->channels; c++, plane += in->channel_stride) {
+        vf entries[TABLE_ROWS];
+        for (int row = 0; row < TABLE_ROWS; row++)
+            entries[row] = v_set(table[row * how.table_stride + c * how.channel_step]);
+        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
+            vf y = finish(&how, curve, v_load_some(plane + x, width - x) * entries[SCALE] + entries[BIAS], entries);
+            vu codes = ((vu)v_low_bits_rounded(y) & 255) << 8 * (unsigned)c;
+            v_store_some(words + x, (vf)(c ? codes | (vu)v_load_some(words + x, width - x) : codes), width - x);
+        }
+    }
+}
+
+LITE_KERNEL(recode) {
+    enum { BLOCK_BYTES = 8192 }; /* of input, which is passed over once for each group of channels */
+    const lite_stage *stage = &args->stage;
+    ptrdiff_t size = size_of(args->how.in_kind), stride = stage->in.pixel_stride;
+    ptrdiff_t block = larger(BLOCK_BYTES / (size * stage->in.channels), 8);
+    lite_range channels = lite_share(task, stage->out.channels, CODES_AT_ONCE);
+    if (channels.begin == channels.end) return 0;
+    FOR_EACH_ROW(at, stage, task) {
+        if (args->reads_planes) {
+            recode_planes(args, task, at);
+            continue;
+        }
+        const char *in = lite_row_of(&stage->in, task, at.n, at.y, size) + channels.begin * size;
+        for (ptrdiff_t x = 0; x < stage->out.width; x += block) {
+            recode_run run = {at.n,  at.y, x, smaller(block, stage->out.width - x), channels, in + x * stride * size,
+                              stride};
+            recode_pixels(&args->how, args->table, stage, task, run);
+        }
+    }
+    return 0;
+}
