@@ -2,7 +2,7 @@
 
 import os
 
-from .. import ConfigError, __version__, load, optimize, quantize
+from .. import ConfigError, __version__, load, optimize
 from ..core.program import with_bodies
 from ..formats import Source, read_model
 from .config import FileName, ModelFiles
@@ -17,6 +17,8 @@ def write_optimized(source: Source, path: str, weights: str | None = None) -> No
     if weights is None:
         optimize(source, path)
     else:
+        from .. import quantize
+
         quantize(source, path, weights=weights)
 
 

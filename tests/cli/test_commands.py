@@ -64,6 +64,18 @@ def test_opt_takes_paddle_lite_opts_flags(command):
     assert json.loads(command("opt", *files, "--print_model_ops=true", "--json"))["ops"]["conv2d"] == 3
 
 
+def test_opt_stores_weights_in_fewer_bits(command):
+    flags = {
+        "int8": ["--quant_model=true", "--quant_type=QUANT_INT8"],
+        "int16": ["--quant_model"],
+        "fp16": ["--enable_fp16=true", "--quant_model=false"],
+    }
+    for weights, given in flags.items():
+        command("opt", f"--model_dir={DIGITS}", "--optimize_out=small", *given)
+        lite.quantize(DIGITS, "expected.lite", weights=weights)
+        assert Path("small.nb").read_bytes() == Path("expected.lite").read_bytes()
+
+
 def test_options_may_stand_between_arguments(command):
     assert command("run", DIGITS, "--threads", 1, SAMPLE) == command("run", DIGITS, "-i", SAMPLE)
     assert "agree" in command("compare", DIGITS, "--shape", "2x1x8x8", DIGITS)
@@ -82,6 +94,9 @@ def test_targets_says_what_runs_here(command):
     assert facts["default"] == lite.load(DIGITS).target
     for target in facts["targets"]:
         command("plan", DIGITS, "--target", target["name"], status=0 if target["runs_here"] else 1)
+        for precision in ("fp32", "bf16", "fp16"):
+            status = int(precision not in target["precisions"])
+            command("plan", DIGITS, "--target", target["name"], "--precision", precision, status=status)
     assert "yes, by default" in command("targets")
 
 
