@@ -21,16 +21,16 @@ from lite.toolchain.compilers import zig_compiler
 from lite.toolchain.instruction_sets import INSTRUCTION_SETS
 
 REQUIRED_RATES = {"cortex-a72": 0.9, "neoverse-n1": 0.9, "cortex-a53": 0.7, "cortex-a55": 0.7}
-MULTIPLY_ADD = re.compile(r"\s*(fmla|vmla|vfma)\b")
+MULTIPLY_ADD = re.compile(r"\s*(fmla|vmla|vfma|vmlal|smlal2?|sdot)\b")
 # The compiler marks each of its own moves to and from the stack.
 SPILL = re.compile(r"\b(Spill|Reload)\b")
 
 
-def assembly(set_name, source):
+def assembly(set_name, source, arithmetic="float"):
     entry = INSTRUCTION_SETS[set_name]
     with tempfile.TemporaryDirectory() as scratch:
         listing = Path(scratch, "listing.s")
-        flags = (*FLAGS, *set_flags(entry), "-S", "-fverbose-asm", "-Wno-unused-command-line-argument")
+        flags = (*FLAGS, *set_flags(entry, arithmetic), "-S", "-fverbose-asm", "-Wno-unused-command-line-argument")
         zig_compiler(entry.machine, static=False).run(*flags, SOURCES / "kernels" / source, "-o", listing)
         return listing.read_text()
 
@@ -106,6 +106,7 @@ def main():
     if mca is None:
         return "llvm-mca is not installed"
     units = [(name, source) for name in ("neon64", "neon32") for source in ("gemm.c", "depthwise.c")]
+    units += [(name, "gemm.c", kind) for name in ("neon64", "neon32") for kind in INSTRUCTION_SETS[name].narrow]
     with ThreadPoolExecutor(2) as pool:
         loops = dict(zip(units, pool.map(lambda unit: inner_loops(assembly(*unit)), units)))
     (_), *_ = inner_loops(assembly("neon64", "peak.c"))

@@ -18,6 +18,7 @@ import paddle
 from engines import read_lod
 from paddle.vision import models
 from PIL import Image, ImageDraw, ImageFont
+from scoreboard import QUANTISED
 
 
 def image(shape, seed=0):
@@ -192,6 +193,24 @@ def convert(cache, folder, x):
                 shutil.copy(path, folder)
 
 
+def quantise(folder, x):
+    """Add calibration samples, which are the input moved about, and the int8 ONNX model that the peers run."""
+    from onnxruntime import quantization
+
+    samples = np.stack([np.flip(x, -1), np.flip(x, -2), np.flip(x, (-2, -1)), np.roll(x, 17, -2)])
+    np.savez(folder / "calibration.npz", x=samples)
+
+    class Reader(quantization.CalibrationDataReader):
+        pending = [{"x": sample} for sample in samples]
+
+        def get_next(self):
+            return self.pending.pop(0) if self.pending else None
+
+    path = str(folder / "model.int8.onnx")
+    quantization.quant_pre_process(str(folder / "model.onnx"), path, skip_symbolic_shape=True)
+    quantization.quantize_static(path, path, Reader(), per_channel=True, activation_type=quantization.QuantType.QUInt8)
+
+
 def build(cache, zoo, names=(), home="zoo"):
     """Each entry of `zoo` writes its model into a folder and returns an input, whose LoD it puts in lod.json."""
     for name in names or zoo:
@@ -203,6 +222,8 @@ def build(cache, zoo, names=(), home="zoo"):
         paddle.seed(0)
         x = zoo[name](folder)
         convert(cache, folder, x)
+        if home == "zoo" and name in QUANTISED:
+            quantise(folder, x)
         inputs = {"0": x, "1": np.roll(x, 5, -1)} | ({"2": x[..., :203].copy()} if name == "ocr_rec" else {})
         np.savez(
             folder / "io.npz",

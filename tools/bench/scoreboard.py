@@ -42,15 +42,22 @@ MODELS = [
 ]
 # Relative L2 distance from Paddle's output.
 TOLERANCE = 1e-4
+# Lower precisions only screen out nonsense, since seeded weights amplify rounding. Each has its own peers.
+LOOSE_TOLERANCE = 0.8
+PEERS_AT = {"fp32": list(PEERS), "int8": ["onnxruntime", "openvino"], "bf16": ["openvino", "ncnn"]}
+QUANTISED = ["ocr_det", "mobilenet_v1", "mobilenet_v2", "squeezenet", "resnet18", "resnet50"]
 
 
 def lite_file(folder, args):
     """The file that lite opens, written first where the run calls for a prepared one."""
-    if not args.prepared:
+    if args.precision == "int8":
+        command = ["quantize", "model.pdmodel", "--calibration", "calibration.npz", "-o", "model.int8.lite"]
+    elif args.prepared:
+        command = ["opt", "model.pdmodel", "-o", "model.lite"]
+    else:
         return "model.pdmodel"
-    command = [sys.executable, "-m", "lite", "opt", "model.pdmodel", "-o", "model.lite"]
-    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
-    return "model.lite"
+    subprocess.run([sys.executable, "-m", "lite", *command], cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    return command[-1]
 
 
 class Worker:
@@ -65,6 +72,7 @@ class Worker:
             "OPENBLAS_NUM_THREADS": threads,
             "ORT_DISABLE_TELEMETRY": "1",
             "LITE_BENCH_BURST": str(args.burst),
+            "LITE_BENCH_PRECISION": args.precision,
         }
         self.bursts, self.fault, self.process = [], None, None
         if not Path(python).exists():
@@ -93,7 +101,8 @@ class Worker:
             preexec_fn=lambda: os.sched_setaffinity(0, cpus),
         )
         self.facts = self.reply()
-        if not self.fault and not self.facts["error"] <= (TOLERANCE if engine == "lite" else args.peer_tolerance):
+        tolerance = TOLERANCE if engine == "lite" else args.peer_tolerance
+        if not self.fault and not self.facts["error"] <= (tolerance if args.precision == "fp32" else LOOSE_TOLERANCE):
             self.fault = "wrong"
 
     def reply(self):
@@ -154,7 +163,8 @@ def make_parser(description):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*")
     parser.add_argument("--zoo", type=Path, default=CACHE / "zoo", help="the folder that holds the models")
-    parser.add_argument("--engines", type=lambda text: text.split(","), default=["lite", *PEERS])
+    parser.add_argument("--engines", type=lambda text: text.split(","))
+    parser.add_argument("--precision", choices=PEERS_AT, default="fp32")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument(
         "--prepared", action="store_true", help="each engine starts from its own optimised file or cache"
@@ -179,7 +189,8 @@ def make_parser(description):
 
 def measure_all(models, args):
     """Prints a row for each model as it is measured, and returns them all."""
-    print(f"{args.show}, {args.threads} thread(s)\n")
+    args.engines = args.engines or ["lite", *PEERS_AT[args.precision]]
+    print(f"{args.show}, {args.precision}, {args.threads} thread(s)\n")
     print("| model |", " | ".join(args.engines), "| lead |\n|" + "---|" * (len(args.engines) + 2))
     rows = {}
     for model in models:
@@ -209,4 +220,4 @@ def summarise(rows, args):
 
 if __name__ == "__main__":
     args = make_parser(__doc__).parse_args()
-    sys.exit(summarise(measure_all(args.models or MODELS, args), args))
+    sys.exit(summarise(measure_all(args.models or (QUANTISED if args.precision == "int8" else MODELS), args), args))
