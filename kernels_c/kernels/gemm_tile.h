@@ -4,7 +4,8 @@
 
 #include "gemm.h"
 
-enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 4, DEPTH_UNROLL = 4, FLOATS_PER_LINE = 16 };
+enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 4, FLOATS_PER_LINE = 16 };
+enum { DEPTH_UNROLL = LITE_ARITHMETIC == LITE_FP16 ? 2 : 4 }; /* ARM libraries have to stay small */
 
 /* One block of the columns that a tile spans, as the tiles see it. */
 typedef struct {

@@ -102,5 +102,6 @@ class Distance:
 
     @property
     def value(self) -> float:
-        relative = self._gaps / (self._spread or self._size or 1)
+        # Values that hardly vary are measured against a thousandth of their size.
+        relative = self._gaps / (max(self._spread, 1e-6 * self._size) or 1)
         return float(np.sqrt(relative)) if np.isfinite(relative) else np.inf

@@ -55,6 +55,10 @@ def count_ordinary(errors: Sequence[float]) -> int:
     return len(errors)
 
 
+def _silently(title: str, items: Sequence[T]) -> Iterable[T]:
+    return items
+
+
 def _copy(program: Program) -> Program:
     """Rewrites and packing take over a program's weights, so each use gets its own tensors, with the same data."""
     return program._replace(weights={name: Tensor.weight(name, each.value()) for name, each in program.weights.items()})
@@ -65,8 +69,10 @@ def _model(program: Program, fetched: Iterable[str] = ()) -> Model:
     return load(_copy(program)._replace(outputs=list(outputs.items()), is_optimized=True))
 
 
-class _Quantizer:
-    def __init__(self, program: Program, samples: list[Sample], progress: Progress[Any]) -> None:
+class Quantizer:
+    """A prepared program, with the ranges that the samples give the inputs of its layers."""
+
+    def __init__(self, program: Program, samples: list[Sample], progress: Progress[Any] = _silently) -> None:
         self._placement = importlib.import_module(f"{OP_LIBRARY}.integer.placement")
         self._samples, self._progress = samples, progress
         graph = Graph(_copy(program))
@@ -154,7 +160,7 @@ def quantize(
     calibration: Calibration | None = None,
     weights: str | None = None,
     max_error: float = DEFAULT_MAX_ERROR,
-    progress: Progress[Any] = lambda title, items: items,
+    progress: Progress[Any] = _silently,
 ) -> QuantizationReport:
     """Writes a model as a smaller .lite file. Give `calibration`, `weights`, or both.
 
@@ -177,7 +183,7 @@ def quantize(
     if calibration is None:
         _write(program, destination, weights)
         return QuantizationReport([], {})
-    quantizer = _Quantizer(program, read_samples(program.inputs, calibration), progress)
+    quantizer = Quantizer(program, read_samples(program.inputs, calibration), progress)
     chosen, alone = quantizer.choose(max_error)
     _write(quantizer.lowered(chosen), destination, weights)
     return quantizer.report(chosen, alone, load(destination))

@@ -62,7 +62,7 @@ _NARROW_NEON32 = {"pairs": Arithmetic(splits_words=True)}
 _NARROW_NEON64 = {
     **_NARROW_NEON32,
     "quads": Arithmetic(("asimddp",), ("-march=armv8.2-a+dotprod",), code_offset=128),
-    "fp16": Arithmetic(("asimdhp",), ("-march=armv8.2-a+fp16",)),
+    "fp16": Arithmetic(("asimdhp",), ("-march=armv8.2-a+fp16",), (4, 4, 7, 0)),  # more tiles would add 35 kB
 }
 _AVX512_FLAGS = tuple(f"-m{feature}" for feature in _AVX512)
 
@@ -73,7 +73,9 @@ INSTRUCTION_SETS = {
         InstructionSet("avx2", "x86_64", "avx2", ("-mavx2", "-mfma"), ("avx2", "fma"), 8, (8, 6, 4, 0), _NARROW_AVX2),
         InstructionSet("neon64", "aarch64", "neon", (_ALIGN,), ("asimd",), 4, (8, 8, 7, 0), _NARROW_NEON64),
         InstructionSet("neon32", "armv7l", "neon", _NEON32, ("neon", "vfpv4"), 4, (4, 4, 0, 0), _NARROW_NEON32),
-        InstructionSet("generic", None, "generic", (), (), 4, (6, 4, 0, 0), {"pairs": Arithmetic()}),
+        InstructionSet(
+            "generic", None, "generic", (), (), 4, (6, 4, 0, 0), {"pairs": Arithmetic(tile_rows=(4, 3, 0, 0))}
+        ),
     )
 }
 
