@@ -42,6 +42,11 @@ def test_commands(page):
         assert main(shlex.split(line, comments=True)[1:]) == 0, line
 
 
+def test_quantising():
+    test_python("docs/quantization.md")
+    test_commands("docs/quantization.md")
+
+
 def test_every_command_is_described():
     assert [name for name in COMMANDS if f"`{name}`" not in (ROOT / "docs/commands.md").read_text()] == []
 
