@@ -63,6 +63,7 @@ def check_kernels(folder: Path, script: list[str]) -> None:
         "LITE_LIBRARY": str(build_library(compiler._replace(flags=flags), folder, sets)),
         "LD_PRELOAD": compiler.run("-print-file-name=libasan.so").strip(),
         "ASAN_OPTIONS": "detect_leaks=0",  # Python frees little at exit
+        "UBSAN_OPTIONS": "print_stacktrace=1",
         "LITE_TEST_REAL_TARGETS_ONLY": "1",
         "PYTHONPATH": str(TESTS),
     }

@@ -29,7 +29,7 @@ enum { OPERAND_SIZE = 4 / PER_WORD, INPUT_SIZE = SUMS_ARE_INTEGERS ? 1 : 4 };
 INLINE void convert(char *to, const char *from, ptrdiff_t count) {
 #if LITE_ARITHMETIC == LITE_PAIRS
     for (ptrdiff_t i = 0; i < count; i += 2 * V_LANES)
-        v_store((float *)(to + 2 * i), (vf)v_shorts((const uint8_t *)from + i));
+        *(vs_unaligned *)(to + 2 * i) = v_shorts((const uint8_t *)from + i);
 #elif LITE_ARITHMETIC == LITE_QUADS
     if (!V_CODE_OFFSET && count > 8 * CODES_AT_ONCE)
         memcpy(to, from, count);

@@ -34,6 +34,7 @@ enum { CODES_AT_ONCE = 16, CODE_VECTORS = CODES_AT_ONCE / V_LANES, CODE_SLACK = 
 
 typedef uint8_t vb __attribute__((vector_size(CODES_AT_ONCE)));
 typedef int16_t vs __attribute__((vector_size(V_LANES * 4)));
+typedef int16_t vs_unaligned __attribute__((vector_size(V_LANES * 4), aligned(2)));
 
 INLINE vb v_load_codes(const uint8_t *p) {
     vb codes;
