@@ -28,7 +28,8 @@ enum { DIRECT_TILES_GATHER = 0 };
 
 INLINE void prepare_depth(gemm_panel *panel) { (void)panel; }
 
-INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const float *b, int rows, int vectors) {
+INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const float *b, int first_slot, int rows,
+                          int vectors) {
     vf weights[MAX_TILE_VECTORS];
     UNROLL
     for (int j = 0; j < vectors; j++) weights[j] = v_factor(1 + j, v_load(b + j * V_LANES));
@@ -36,7 +37,7 @@ INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const f
     for (int i = 0; i < rows; i++) {
         vf value = v_factor(0, v_set(a[i][at]));
         UNROLL
-        for (int j = 0, slot = i * vectors; j < vectors; j++, slot++)
+        for (int j = 0, slot = first_slot + i * vectors; j < vectors; j++, slot++)
             sums[slot] = v_dot(slot, sums[slot], value, weights[j]);
     }
 }
@@ -50,16 +51,22 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
         a[i] = first_row;
     }
     ptrdiff_t k = 0, b_stride = panel->b_stride, unrolled = panel->depth & -DEPTH_UNROLL;
+    /* A lone row has too few sums to hide their latency, so its steps take turns with several sets of them. */
+    const int turns = rows == 1 && LITE_ARITHMETIC == LITE_FLOAT ? DEPTH_UNROLL : 1;
+    UNROLL
+    for (int slot = vectors; slot < turns * vectors; slot++) sums[slot] = v_zero();
     for (; k < unrolled; k += DEPTH_UNROLL, prefetch += FLOATS_PER_LINE) {
         __builtin_prefetch(prefetch, 0, 2);
         UNROLL
         for (int u = 0; u < DEPTH_UNROLL; u++, b += b_stride) {
             KEEP_POINTER(b);
-            multiply_step(sums, a, gathered ? offsets[k + u] : k + u, b, rows, vectors);
+            multiply_step(sums, a, gathered ? offsets[k + u] : k + u, b, u % turns * vectors, rows, vectors);
         }
     }
+    UNROLL
+    for (int slot = vectors; slot < turns * vectors; slot++) sums[slot % vectors] += sums[slot];
     for (k = unrolled; k < panel->depth; k++, b += b_stride)
-        multiply_step(sums, a, gathered ? offsets[k] : k, b, rows, vectors);
+        multiply_step(sums, a, gathered ? offsets[k] : k, b, 0, rows, vectors);
     if (prefetch < panel->prefetch_end) panel->prefetch = prefetch;
 }
 #endif

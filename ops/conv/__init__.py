@@ -1,5 +1,5 @@
 """Convolutions."""
 
-from . import conv2d, depthwise, direct, transposed, upsampled, winograd
+from . import conv2d, depthwise, direct, pieces, transposed, upsampled, winograd
 
-__all__ = ["conv2d", "depthwise", "direct", "transposed", "upsampled", "winograd"]
+__all__ = ["conv2d", "depthwise", "direct", "pieces", "transposed", "upsampled", "winograd"]

@@ -25,13 +25,13 @@ def refusal(op: Filtering) -> str | None:
     return None if is_plain and max(op.dilations) <= _MAX_DILATION else "it is not a plain 3x3 at stride 1"
 
 
+def every(view: View, axis: int, start: int, step: int) -> View:
+    return view.sliced(axis, start, len(range(start, view.shape[axis], step)), step)
+
+
 def _phases(op: Filtering, source: View, ending: Ending) -> list[tuple[View, Ending, tuple[int, ...]]]:
     """A dilated convolution is a plain one for each phase of the dilation. Gives their inputs, endings and pads."""
     phases: list[tuple[View, Ending, tuple[int, ...]]] = [(source, ending, ())]
-
-    def every(view: View, axis: int, start: int, step: int) -> View:
-        return view.sliced(axis, start, len(range(start, view.shape[axis], step)), step)
-
     for axis, step, (pad, _) in zip((2, 3), op.dilations, op.pads):
         phases = [
             (
@@ -48,16 +48,25 @@ def _phases(op: Filtering, source: View, ending: Ending) -> list[tuple[View, End
     return phases
 
 
-def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
+def packed_filter(op: Conv2d, tape: TapeBuilder, tile: int, taps: tuple[range, ...] = (range(3), range(3))) -> View:
+    """`taps` picks up to three rows and columns of the kernel."""
     filters, channels, _, _ = op.weights.shape
     lanes, panel, positions = tape.instruction_set.lanes, blocking(tape, channels, filters).panel, (tile + 2) ** 2
 
     def pack(data: Array, packed: Array) -> None:
-        dense = np.require(data, requirements=("C", "A"))
+        rows, columns = (slice(each.start, each.stop, each.step) for each in taps)
+        picked = data[:, :, rows, columns]
+        if picked.shape[2:] != (3, 3):
+            picked = np.pad(picked, [(0, 0), (0, 0), *((0, 3 - len(each)) for each in taps)])
+        dense = np.require(picked, requirements=("C", "A"))
         lib.lite_pack_winograd(floats(dense), filters, channels, tile, panel, lanes, floats(packed))
 
-    weights = tape.packed(op.weights, ("winograd", tile, panel), positions * channels * round_up(filters, lanes), pack)
-    source, ending = op.input_image(tape, op.x), op.ending(tape)
+    size = positions * channels * round_up(filters, lanes)
+    return tape.packed(op.weights, ("winograd", tile, panel, taps), size, pack)
+
+
+def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
+    weights, source, ending = packed_filter(op, tape, tile), op.input_image(tape, op.x), op.ending(tape)
     emit_phases(op, tape, weights, tile, source, ending)
     op.finish(tape, ending)
 
@@ -66,11 +75,17 @@ def emit_phases(
     op: Filtering, tape: TapeBuilder, weights: View, tile: int, source: View, ending: Ending, arithmetic: str = FLOAT
 ) -> None:
     for phase in _phases(op, source, ending):
-        _add_stage(tape, weights, tile, arithmetic, *phase)
+        add_stage(tape, weights, tile, *phase, arithmetic)
 
 
-def _add_stage(
-    tape: TapeBuilder, weights: View, tile: int, arithmetic: str, source: View, ending: Ending, pads: tuple[int, ...]
+def add_stage(
+    tape: TapeBuilder,
+    weights: View,
+    tile: int,
+    source: View,
+    ending: Ending,
+    pads: tuple[int, ...],
+    arithmetic: str = FLOAT,
 ) -> None:
     batch, filters, height, width = ending.out.shape
     channels, lanes, positions = source.shape[1], tape.instruction_set.lanes, (tile + 2) ** 2

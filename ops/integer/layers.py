@@ -50,9 +50,10 @@ class IntegerLayer(Recoding):
 
     def _by_channel(self, weights: Array, codes: Array) -> Array:
         """Each filter's sum, if all the pixels that it meets are `codes`."""
-        totals = weights.reshape(*weights.shape[:2], -1).sum(2, np.int64)
-        sums: Array = (totals * for_each_filter(codes, weights.shape, self.groups)).sum(1)
-        return sums
+        count, channels = weights.shape[:2]
+        by_group = np.broadcast_to(codes, self.groups * channels).reshape(self.groups, channels).astype(np.int32)
+        taps = weights.reshape(self.groups, count // self.groups, channels, -1)
+        return np.asarray(np.einsum("gfct,gc->gf", taps, by_group), np.int64).ravel()
 
     def sums_of_zeros(self, code_offset: int = 0) -> Array:
         """What a kernel that does not subtract InputZero sums for an input of zeros."""

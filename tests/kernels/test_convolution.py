@@ -141,6 +141,21 @@ def test_dilated_winograd(kernel, size, dilations, paddings):
     convolve(kernel, (2, 9, size, size + 1), (17, 9, 3, 3), size, dilations=dilations, paddings=paddings)
 
 
+@pytest.mark.parametrize(
+    ("variant", "size", "kernel", "attrs"),
+    [
+        (0, 13, (5, 5), {"paddings": [2, 2]}),
+        (1, 14, (7, 7), {"paddings": [3, 0, 9, 2]}),
+        (2, 15, (5, 5), {"paddings": [2, 2], "strides": [2, 2]}),
+        (4, 12, (7, 6), {"padding_algorithm": "SAME", "strides": [2, 1]}),
+        (5, 1, (5, 5), {"paddings": [2, 2], "strides": [2, 2]}),
+        (7, 23, (11, 3), {"strides": [4, 1]}),
+    ],
+)
+def test_large_kernels_in_pieces(variant, size, kernel, attrs):
+    convolve("winograd_pieces", (2, 9, size, size + 1), (17, 9, *kernel), variant, **attrs)
+
+
 @pytest.mark.parametrize("variant", range(2))
 @pytest.mark.parametrize(
     ("filter_shape", "attrs"),

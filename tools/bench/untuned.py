@@ -36,11 +36,14 @@ def main():
     parser.add_argument(
         "--build", nargs="*", metavar="CASE", help="only write the models, with these recorded cases among them"
     )
+    parser.add_argument("--single-ops", action="store_true", help="models of one op each, in place of whole networks")
     # MNN's Winograd is just past the scoreboard's tolerance on several of these, and is often the peer to beat.
     parser.set_defaults(zoo=CACHE / "untuned", rounds=3, burst=0.1, drop_at=1.5, peer_tolerance=1e-3)
     args = parser.parse_args()
+    if args.single_ops:
+        args.zoo, args.burst = CACHE / "single_ops", 0.03
     if args.build is not None:
-        builder = Path(__file__).with_name("build_untuned.py")
+        builder = Path(__file__).with_name("build_single_ops.py" if args.single_ops else "build_untuned.py")
         return subprocess.run([CACHE / "paddle2/bin/python", builder, CACHE, *args.build]).returncode
     models = args.models or sorted(path.parent.name for path in args.zoo.glob("*/io.npz"))
     if not models:
