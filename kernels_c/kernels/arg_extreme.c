@@ -2,7 +2,7 @@
  * As in Paddle, a NaN never wins, and the position is 0 if nothing does. */
 #include <math.h>
 
-#include "kernel.h"
+#include "integers.h"
 
 typedef struct {
     lite_ref in, out;
@@ -54,12 +54,7 @@ static vi scan_short_lines(const float *in, ptrdiff_t length, ptrdiff_t apart, f
 }
 
 static void store_positions(const arg_extreme_args *args, void *out, ptrdiff_t at, vi positions, ptrdiff_t count) {
-    for (ptrdiff_t lane = 0; lane < count; lane++) {
-        if (args->out_bytes == 8)
-            ((int64_t *)out)[at + lane] = positions[lane];
-        else
-            ((int32_t *)out)[at + lane] = positions[lane];
-    }
+    for (ptrdiff_t lane = 0; lane < count; lane++) store_integer(out, args->out_bytes, at + lane, positions[lane]);
 }
 
 LITE_KERNEL(arg_extreme) {

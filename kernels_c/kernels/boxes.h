@@ -3,7 +3,7 @@
 #ifndef LITE_BOXES_H
 #define LITE_BOXES_H
 
-#include "kernel.h"
+#include "integers.h"
 
 /* Moves a prior by `shift` times its size, and multiplies its size by `growth`. Both hold x, then y. */
 INLINE void decode_box(float *box, const float *prior, const float *shift, const float *growth, float pixel) {
@@ -13,11 +13,6 @@ INLINE void decode_box(float *box, const float *prior, const float *shift, const
         box[axis] = centre - half;
         box[axis + 2] = centre + half - pixel;
     }
-}
-
-/* One of an array of int32 or int64. */
-INLINE int64_t integer_at(const void *integers, int64_t itemsize, ptrdiff_t index) {
-    return itemsize == 8 ? ((const int64_t *)integers)[index] : ((const int32_t *)integers)[index];
 }
 
 /* Whether the images' counts cut `rows` rows into parts. */

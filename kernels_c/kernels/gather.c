@@ -1,5 +1,5 @@
 /* Copies rows of tables by id: embeddings and gathers. Each of the tables is indexed by all the ids. */
-#include "kernel.h"
+#include "integers.h"
 
 typedef struct {
     lite_ref tables, ids, out;
@@ -15,8 +15,7 @@ enum { PADDING = -1, OUT_OF_RANGE = -2 };
 static inline ptrdiff_t find_row(const gather_args *args, const void *ids, ptrdiff_t entry) {
     ptrdiff_t row = 0;
     for (ptrdiff_t axis = 0; axis < args->rank; axis++) {
-        ptrdiff_t at = entry * args->rank + axis;
-        int64_t id = args->id_size == 8 ? ((const int64_t *)ids)[at] : ((const int32_t *)ids)[at];
+        int64_t id = integer_at(ids, args->id_size, entry * args->rank + axis);
         if (id == args->padding_id && id != -1) return PADDING;
         if (id < 0 && args->from_end) id += args->sizes[axis];
         if (id < 0 || id >= args->sizes[axis]) return OUT_OF_RANGE;

@@ -1,5 +1,5 @@
 /* XXH64 of each row under several seeds, reduced by a modulus. Every supported CPU is little-endian. */
-#include "kernel.h"
+#include "integers.h"
 
 typedef struct {
     lite_ref in, out;
@@ -64,10 +64,7 @@ LITE_KERNEL(hash) {
     for (ptrdiff_t row = rows.begin; row < rows.end; row++)
         for (ptrdiff_t seed = 0; seed < seeds; seed++) {
             uint64_t bucket = remainder_of(xxh64(in + row * row_bytes, row_bytes, seed), modulus, reciprocal);
-            if (element_size == 8)
-                ((uint64_t *)out)[row * seeds + seed] = bucket;
-            else
-                ((uint32_t *)out)[row * seeds + seed] = (uint32_t)bucket;
+            store_integer(out, element_size, row * seeds + seed, bucket);
         }
     return 0;
 }

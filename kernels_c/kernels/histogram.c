@@ -1,7 +1,7 @@
 /* Counts values into equal bins. The bin is worked out in the data's own type, in Paddle's order of operations. */
 #include <math.h>
 
-#include "kernel.h"
+#include "integers.h"
 
 /* ops/histogram.py holds the same list. */
 enum { OF_FLOAT32, OF_FLOAT64, OF_INT32, OF_INT64 };
@@ -91,16 +91,13 @@ static uint64_t scale_exactly(uint64_t offset, uint64_t bins, uint64_t span) {
     return quotient;
 }
 
-INLINE int64_t integer_at(const histogram_args *args, const void *in, ptrdiff_t i) {
-    return args->type == OF_INT64 ? ((const int64_t *)in)[i] : ((const int32_t *)in)[i];
-}
-
 static int count_integers(const histogram_args *args, const void *in, int64_t *out) {
+    const int64_t itemsize = args->type == OF_INT64 ? 8 : 4;
     int64_t low = args->low, high = args->high;
     if (low == high) {
         low = INT64_MAX, high = INT64_MIN;
         for (ptrdiff_t i = 0; i < args->count; i++) {
-            int64_t x = integer_at(args, in, i);
+            int64_t x = integer_at(in, itemsize, i);
             low = x < low ? x : low, high = x > high ? x : high;
         }
         if (low == high) { /* a point widens by 1 each way, which puts it in the middle */
@@ -109,7 +106,7 @@ static int count_integers(const histogram_args *args, const void *in, int64_t *o
         }
     }
     for (ptrdiff_t i = 0; i < args->count; i++) {
-        int64_t x = integer_at(args, in, i);
+        int64_t x = integer_at(in, itemsize, i);
         if (x == high)
             out[args->bins - 1]++;
         else if (x >= low && x < high)

@@ -2,7 +2,7 @@
 #ifndef LITE_SEQUENCES_H
 #define LITE_SEQUENCES_H
 
-#include "kernel.h"
+#include "integers.h"
 
 /* It begins with operands and goes on with words, so it follows a kernel's other operands. */
 typedef struct {
@@ -21,9 +21,7 @@ static inline lite_sequence sequence_at(const lite_task *task, const lite_sequen
     const int64_t *offsets = lite_address(task, batch->offsets);
     if (offsets) return (lite_sequence){offsets[index], offsets[index + 1] - offsets[index]};
     const void *lengths = lite_address(task, batch->lengths);
-    int64_t length = batch->padded_length;
-    if (lengths)
-        length = batch->length_size == 8 ? ((const int64_t *)lengths)[index] : ((const int32_t *)lengths)[index];
+    int64_t length = lengths ? integer_at(lengths, batch->length_size, index) : batch->padded_length;
     return (lite_sequence){index * batch->sequence_stride, length < 0 || length > batch->padded_length ? -1 : length};
 }
 
