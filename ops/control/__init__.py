@@ -1,5 +1,5 @@
-"""Loops, branches and tensor arrays."""
+"""Loops, branches, tensor arrays and printing."""
 
-from . import arrays, blocks, routing
+from . import arrays, blocks, printing, routing
 
-__all__ = ["arrays", "blocks", "routing"]
+__all__ = ["arrays", "blocks", "printing", "routing"]

@@ -33,7 +33,7 @@ def _describe_blocks(out: Tensor, sizes: Array, like: Tensor) -> None:
 
 
 def _plane_table(tape: TapeBuilder, *offsets: Sequence[int] | Array) -> View:
-    """A `plane` of kernels_c/kernels/matching.c for each image, and one for the end."""
+    """A `plane` of kernels_c/kernels/planes.c for each image, and one for the end."""
     return tape.constant(np.array(offsets, np.int64).T)
 
 
