@@ -1,4 +1,4 @@
-"""Paddle lets many integer attributes come from tensors instead, and some tensors be of other kinds."""
+"""Paddle lets many numeric attributes come from tensors instead, and some tensors be of other kinds."""
 
 from collections.abc import Sequence
 
@@ -22,6 +22,18 @@ def integers_from(
 
 def integer_from(op: Op, attribute: int, tensor: Tensor | None) -> int:
     return attribute if tensor is None else integers_from(op, (), parts=[tensor])[0]
+
+
+def number_from(attribute: float, tensor: Tensor | None) -> float:
+    """The tensor's one value, else the attribute."""
+    return attribute if tensor is None else tensor.array.item()
+
+
+def constant_from(attribute: float, tensor: Tensor | None) -> float | None:
+    """The same, if it is known at load."""
+    if tensor is None:
+        return attribute
+    return float(tensor.array.item()) if tensor.is_weight and tensor.size == 1 else None
 
 
 def unless_dense(op: Op) -> str | None:

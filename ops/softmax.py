@@ -5,7 +5,7 @@ import numpy as np
 from lite.core import Array, Op, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
-_WORK_PER_ELEMENT = 40
+WORK_PER_EXPONENTIAL = 40
 
 
 def _exponents(x: Array, axis: int) -> Array:
@@ -60,5 +60,5 @@ def softmax_rows(op: AlongAxis, tape: TapeBuilder) -> str | None:
     rows = tape.rows(source.permuted(order), length)
     words = (*rows.shape, rows.strides[0], length)
     kernel = "log_softmax" if isinstance(op, LogSoftmax) else "softmax"
-    tape.call(kernel, (rows, tape.output(op.out, order)), words, work=op.x.size * _WORK_PER_ELEMENT)
+    tape.call(kernel, (rows, tape.output(op.out, order)), words, work=op.x.size * WORK_PER_EXPONENTIAL)
     return None

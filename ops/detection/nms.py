@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lite.core import Array, LoDTensor, Tensor, Value, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder, View
-from lite.planner.steps import real_word
+from lite.planner import TapeBuilder, View, real_word
 
 from .batches import Selection, counts_operand, image_count, rows_per_image
 from .boxes import expect_boxes, expect_coordinates

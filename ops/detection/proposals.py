@@ -6,8 +6,7 @@ from math import log
 import numpy as np
 
 from lite.core import Array, Tensor, Value, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder
-from lite.planner.steps import real_word
+from lite.planner import TapeBuilder, real_word
 
 from .batches import Selection
 from .boxes import centres_and_sizes, clipped, decoded, expect_coordinates

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lite.core import Array, Tensor, fields, native_kernel, register
-from lite.planner import TapeBuilder
-from lite.planner.steps import real_word
+from lite.planner import TapeBuilder, real_word
 
 from .batches import Selection
 from .boxes import clipped, decoded, expect_coordinates, original_sizes

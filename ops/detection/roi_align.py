@@ -3,9 +3,8 @@
 import numpy as np
 
 from lite.core import Array, Op, blas, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder
+from lite.planner import TapeBuilder, real_word
 from lite.planner.builder import WORK_PER_ELEMENT
-from lite.planner.steps import real_word
 
 from .batches import counts_operand, image_count, image_of_each_row, rows_per_image
 from .boxes import expect_boxes, expect_coordinates

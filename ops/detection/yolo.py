@@ -3,9 +3,8 @@
 import numpy as np
 
 from lite.core import Array, Op, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder
+from lite.planner import TapeBuilder, real_word
 from lite.planner.builder import WORK_PER_ELEMENT
-from lite.planner.steps import real_word
 
 from ..epilogue import sigmoid
 from .boxes import corners, expect_coordinates

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lite.core import Array, Op, Shape, Tensor, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder
+from lite.planner import TapeBuilder, View
 
 from ..epilogue import (
     IDENTITY,
@@ -77,6 +77,10 @@ class Broadcasting(Op):
     def aligned_arrays(self) -> tuple[Array, Array]:
         x, y = self.aligned_shapes()
         return self.x.array.reshape(x), self.y.array.reshape(y)
+
+    def aligned_views(self, tape: TapeBuilder) -> tuple[View, View]:
+        x, y = self.aligned_shapes()
+        return tape.view(self.x).split_as(x), tape.view(self.y).split_as(y)
 
     def check_shape(self) -> None:
         self.expect_dtype(self.y, self.x.dtype)
@@ -149,9 +153,7 @@ class ActivatedArithmetic(Arithmetic):
 def arithmetic(op: Arithmetic, tape: TapeBuilder) -> str | None:
     if op.operation not in OPERATIONS:
         return f"it has no {op.operation}"
-    x, y = op.aligned_shapes()
-    first, second = tape.view(op.x).split_as(x), tape.view(op.y).split_as(y)
-    emit_elementwise(tape, op.out, op.operation, first, second, op.activation_words)
+    emit_elementwise(tape, op.out, op.operation, *op.aligned_views(tape), op.activation_words)
     return None
 
 

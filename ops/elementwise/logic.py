@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lite.core import Array, Op, dtypes, fields, native_kernel, register
-from lite.planner import TapeBuilder, View
+from lite.planner import TapeBuilder
 
 from ..epilogue import broadcast_shapes
 from .binary import Broadcasting
@@ -32,10 +32,6 @@ _TESTS = ("logical_not", "isfinite_v2", "isinf_v2", "isnan_v2")
 _RELATIONS = ("less_than", "less_equal", "equal", "not_equal", "and", "or", "xor", "narrow_equal", "narrow_not_equal")
 
 
-def _aligned_views(op: Broadcasting, tape: TapeBuilder) -> list[View]:
-    return [tape.view(tensor).split_as(shape) for tensor, shape in zip((op.x, op.y), op.aligned_shapes())]
-
-
 @register("equal", "not_equal", *_COMPARISONS)
 class Compare(Broadcasting):
     narrow = fields.flag(False)
@@ -56,7 +52,7 @@ class Compare(Broadcasting):
 
 @native_kernel("relate", Compare, dtypes=(dtypes.FLOAT32, *dtypes.INDICES))
 def compare(op: Compare, tape: TapeBuilder) -> str | None:
-    operands = _aligned_views(op, tape)[:: -1 if op.type.startswith("greater") else 1]
+    operands = op.aligned_views(tape)[:: -1 if op.type.startswith("greater") else 1]
     is_narrow = op.narrow and op.type not in _COMPARISONS
     relation = _RELATIONS.index("narrow_" * is_narrow + op.type.replace("greater", "less"))
     emit_typed(tape, "relate", op.out, operands, CAST_TYPES.index(op.x.dtype), relation)
@@ -83,7 +79,7 @@ class Connective(Broadcasting):
 def connect(op: Connective, tape: TapeBuilder) -> str | None:
     if op.y.dtype != dtypes.BOOL:
         return f"it does not take {op.y.dtype}"
-    emit_typed(tape, "relate", op.out, _aligned_views(op, tape), 0, _RELATIONS.index(op.type.partition("_")[2]))
+    emit_typed(tape, "relate", op.out, op.aligned_views(tape), 0, _RELATIONS.index(op.type.partition("_")[2]))
     return None
 
 

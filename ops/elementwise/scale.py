@@ -5,7 +5,7 @@ import numpy as np
 from lite.core import Op, OpDesc, Scope, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
-from ..arguments import unless_dense
+from ..arguments import constant_from, number_from, unless_dense
 from ..epilogue import IDENTITY, Affine, MaybeAffine, affine
 from .native import emit_elementwise
 
@@ -37,10 +37,9 @@ class Scale(ScalarAffine):
     bias_after_scale = fields.flag(True)
 
     def factors(self) -> tuple[float, float] | None:
-        tensor = self.scale_tensor
-        if tensor is not None and not (tensor.is_weight and tensor.size == 1):
+        scale = constant_from(self.scale, self.scale_tensor)
+        if scale is None:
             return None
-        scale = self.scale if tensor is None else float(tensor.array.item())
         return scale, self.bias if self.bias_after_scale else self.bias * scale
 
     def check_shape(self) -> None:
@@ -48,7 +47,7 @@ class Scale(ScalarAffine):
 
     def reference(self) -> None:
         x = self.x.array
-        given = self.scale if self.scale_tensor is None else self.scale_tensor.array.item()
+        given = number_from(self.scale, self.scale_tensor)
         scale, bias = np.array([given, self.bias]).astype(x.dtype)  # on integers, Paddle truncates both first
         self.out.store(x * scale + bias if self.bias_after_scale else (x + bias) * scale)
 

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
+from lite.core import Array, Op, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
+from ..arguments import constant_from, number_from
 from ..epilogue import RELU, Activated, Activation
 from .native import emit_elementwise
 
@@ -167,13 +168,6 @@ _register_rows(ActivationOp, _ACTIVATIONS)
 _register_rows(Function, _FUNCTIONS)
 
 
-def _constant(tensor: Tensor | None, attribute: float) -> float | None:
-    """A number that a tensor may override, if it is known at load."""
-    if tensor is None:
-        return attribute
-    return float(tensor.array.item()) if tensor.is_weight and tensor.size == 1 else None
-
-
 @register("clip")
 class Clip(ActivationOp):
     low_tensor = fields.optional_input("Min")
@@ -182,7 +176,7 @@ class Clip(ActivationOp):
     high = fields.real(_FLOAT32_MAX, name="max")
 
     def own_activation(self) -> Activation | None:
-        low, high = _constant(self.low_tensor, self.low), _constant(self.high_tensor, self.high)
+        low, high = constant_from(self.low, self.low_tensor), constant_from(self.high, self.high_tensor)
         return None if low is None or high is None or not low <= high else Activation("clamp", low=low, high=high)
 
     def check_shape(self) -> None:
@@ -195,8 +189,8 @@ class Clip(ActivationOp):
         if self.is_activation and x.dtype.kind == "f":
             self.out.store(self.activation.apply(x))
             return
-        low = self.low if self.low_tensor is None else self.low_tensor.array.item()
-        high = self.high if self.high_tensor is None else self.high_tensor.array.item()
+        low = number_from(self.low, self.low_tensor)
+        high = number_from(self.high, self.high_tensor)
         if not low <= high:
             raise self.data_error(f"min is {low}, but must not be above max, which is {high}")
         if x.dtype.kind != "f":
@@ -211,7 +205,7 @@ class Pow(ActivationOp):
     factor = fields.real(1.0)
 
     def own_activation(self) -> Activation | None:
-        return Activation("square") if _constant(self.factor_tensor, self.factor) == 2 else None
+        return Activation("square") if constant_from(self.factor, self.factor_tensor) == 2 else None
 
     def check_shape(self) -> None:
         self.expect_dtype(self.x, *dtypes.NUMBERS)
@@ -219,7 +213,7 @@ class Pow(ActivationOp):
 
     def reference(self) -> None:
         x: Array = self.x.array
-        factor = self.factor if self.factor_tensor is None else self.factor_tensor.array.item()
+        factor = number_from(self.factor, self.factor_tensor)
         if self.is_activation:
             self.out.store(self.activation.apply(x))
         else:

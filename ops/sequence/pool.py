@@ -8,11 +8,11 @@ from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View, real_word
 from lite.planner.builder import WORK_PER_ELEMENT
 
+from ..softmax import WORK_PER_EXPONENTIAL
 from .batch import even_offsets, expect_same_batch
 
 # In the order of the enum in kernels_c/kernels/sequence.c.
 _POOL_TYPES = ("AVERAGE", "SUM", "SQRT", "MAX", "MIN", "FIRST", "LAST")
-_WORK_PER_EXPONENTIAL = 40
 
 
 def _pool_spans(x: Array, kind: str, starts: Array, lengths: Array) -> Array:
@@ -133,5 +133,5 @@ class SequenceSoftmax(Op):
 def sequence_softmax(op: SequenceSoftmax, tape: TapeBuilder) -> str | None:
     offsets = op.x.lod[-1]
     views = (tape.dense(op.x), tape.constant(np.array(offsets, np.int64)), tape.output(op.out))
-    tape.call("sequence_softmax", views, (len(offsets) - 1,), work=op.x.size * _WORK_PER_EXPONENTIAL)
+    tape.call("sequence_softmax", views, (len(offsets) - 1,), work=op.x.size * WORK_PER_EXPONENTIAL)
     return None
