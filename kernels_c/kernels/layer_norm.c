@@ -1,3 +1,4 @@
+/* Gives each row mean 0 and variance 1, then scales and shifts each column. */
 #include "kernel.h"
 
 typedef struct {

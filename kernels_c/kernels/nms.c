@@ -1,6 +1,7 @@
 /* Suppression within each class, then the best detections of each image, as rows of class, score and box. */
 #include "suppression.h"
 
+/* ops/detection/nms.py holds the same lists. */
 enum { GREEDY, LINEAR, GAUSSIAN };
 enum { BY_SCORE, BY_CLASS_AND_SCORE, BY_CLASS_AND_BOX };
 
@@ -66,6 +67,12 @@ static ptrdiff_t detect(const nms_args *args, const nms_image *image, rank_key *
     return sort_best(found, count, args->per_image, spare);
 }
 
+/* Ranks a detection among its image's rows. `place` is its rank by score, which breaks ties. */
+INLINE rank_key row_key(const nms_args *args, const nms_image *image, uint32_t number, uint32_t place) {
+    if (args->order == BY_SCORE) return place;
+    return (rank_key)(args->order == BY_CLASS_AND_BOX ? number : number / image->count) << 32 | place;
+}
+
 LITE_KERNEL(nms) {
     const float *boxes = lite_address(task, args->boxes), *scores = lite_address(task, args->scores);
     const void *counts = lite_address(task, args->counts);
@@ -82,14 +89,7 @@ LITE_KERNEL(nms) {
         }
         first += image.count;
         ptrdiff_t count = tally[n] = detect(args, &image, found, spare);
-        for (ptrdiff_t i = 0; i < count; i++) {
-            uint32_t number = found[i], label = number / image.count;
-            spare[i] = (rank_key)(args->order == BY_SCORE           ? 0
-                                  : args->order == BY_CLASS_AND_BOX ? number
-                                                                    : label)
-                           << 32 |
-                       i;
-        }
+        for (ptrdiff_t i = 0; i < count; i++) spare[i] = row_key(args, &image, (uint32_t)found[i], i);
         for (ranking rows = make_ranking(spare, count); rows.count; row++) {
             rank_key key = found[(uint32_t)take_best(&rows)];
             ptrdiff_t label = (uint32_t)key / image.count, box = box_number(&image, label, (uint32_t)key % image.count);

@@ -6,6 +6,7 @@
 #include "gemm.h"
 #include "sequences.h"
 
+/* ops/recurrent/cell.py holds the same lists and limit. */
 enum { CELL_SIMPLE, CELL_LSTM, CELL_GRU, CELL_GRU_RESET_FIRST };
 enum { APPLY_IDENTITY, APPLY_SIGMOID, APPLY_TANH, APPLY_RELU };
 enum { MAX_SLOTS = 32 };

@@ -1,6 +1,7 @@
 /* Reductions over each sequence of a LoD level. */
 #include "softmax.h"
 
+/* ops/sequence/pool.py holds the same list. */
 enum { POOL_AVERAGE, POOL_SUM, POOL_SQRT, POOL_MAX, POOL_MIN, POOL_FIRST, POOL_LAST };
 
 typedef struct {

@@ -1,3 +1,4 @@
+/* Softmax and its logarithm, along dense rows. */
 #include <math.h>
 
 #include "../simd/functions.h"
@@ -72,14 +73,14 @@ void softmax_rows(const float *in, ptrdiff_t in_stride, float *out, ptrdiff_t ou
     ptrdiff_t together = length <= 512 ? MAX_TOGETHER : 1;
     for (; rows > 0; rows -= together, in += together * in_stride, out += together * out_stride) {
         ptrdiff_t count = smaller(together, rows);
-        float figures[MAX_TOGETHER];
-        for (ptrdiff_t r = 0; r < count; r++) figures[r] = largest_of(in + r * in_stride, length);
+        float largest[MAX_TOGETHER], factors[MAX_TOGETHER];
+        for (ptrdiff_t r = 0; r < count; r++) largest[r] = largest_of(in + r * in_stride, length);
         for (ptrdiff_t r = 0; r < count; r++)
-            figures[r] = 1 / store_weights(in + r * in_stride, out + r * out_stride, length, figures[r]);
+            factors[r] = 1 / store_weights(in + r * in_stride, out + r * out_stride, length, largest[r]);
         for (ptrdiff_t r = 0; r < count; r++) {
             float *row = out + r * out_stride;
             for (ptrdiff_t i = 0; i < length; i += V_LANES)
-                v_store_some(row + i, v_load_some(row + i, length - i) * figures[r], length - i);
+                v_store_some(row + i, v_load_some(row + i, length - i) * factors[r], length - i);
         }
     }
 }

@@ -43,7 +43,9 @@ class LogSumExp(FloatReduction):
 
 
 @register("frobenius_norm")
-class EuclideanNorm(FloatReduction):
+class VectorNorm(FloatReduction):
+    """Of any order. Only p_norm has an attribute for that."""
+
     order = 2.0
     ignored_attrs = ("in_dtype",)
     fixed_attrs = {"out_dtype": -1}
@@ -55,7 +57,7 @@ class EuclideanNorm(FloatReduction):
 
 
 @register("p_norm")
-class PNorm(EuclideanNorm):
+class PNorm(VectorNorm):
     """Of order 0, it counts the values that are not 0."""
 
     dim = fields.integers((-1,), name="axis")
@@ -69,8 +71,8 @@ def _sums_of_squares(tape: TapeBuilder, source: View, axes: tuple[int, ...]) -> 
     return emit_reduce(tape, emit_temporary(tape, "copy", source, None, _SQUARE), axes, "sum")
 
 
-@native_kernel("reduce", EuclideanNorm, rules_out=lambda op: None if op.order == 2 else "its order is not 2")
-def euclidean_norm(op: EuclideanNorm, tape: TapeBuilder) -> str | None:
+@native_kernel("reduce", VectorNorm, rules_out=lambda op: None if op.order == 2 else "its order is not 2")
+def euclidean_norm(op: VectorNorm, tape: TapeBuilder) -> str | None:
     sums = _sums_of_squares(tape, tape.view(op.x), op.axes())
     emit_elementwise(tape, op.out, "copy", sums.split_as(op.out.shape), None, _ROOT)
     return None
