@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from lite.core import Kind, Op, Tensor
+from lite.core.limits import MAX_RANK
 
 
 def integers_from(
@@ -18,6 +19,13 @@ def integers_from(
     if whole is not None:
         return tuple(whole.array.ravel().tolist())
     return tuple([tensor.array.item() for tensor in parts]) if parts else attribute
+
+
+def within_rank(op: Op, values: tuple[int, ...]) -> tuple[int, ...]:
+    """Refuses more sizes or axes than a tensor can have, before work that is quadratic in their number."""
+    if len(values) > MAX_RANK:
+        raise op.error(f"{len(values)} sizes or axes are past the limit of rank {MAX_RANK}")
+    return values
 
 
 def integer_from(op: Op, attribute: int, tensor: Tensor | None) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lite.core import Op, Tensor, dtypes, fields, register
 
-from .arguments import integer_from, integers_from
+from .arguments import integer_from, integers_from, within_rank
 
 
 class Shaped(Op):
@@ -109,7 +109,7 @@ class AssignValue(Op):
         return self.values or whole or self.fp32_values or self.fp64_values
 
     def check_shape(self) -> None:
-        if len(self.numbers()) != math.prod(self.shape):
+        if len(self.numbers()) != math.prod(within_rank(self, self.shape)):
             raise self.model_error(f"it has {len(self.numbers())} values, which do not fill shape {list(self.shape)}")
 
     def infer_shape_impl(self) -> None:

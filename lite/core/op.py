@@ -141,7 +141,7 @@ class Op:
         any_empty, surely_small = False, min(limits.tensor_bytes, limits.memory_bytes) >> 3
         for out in self.outputs:
             shape = out.shape
-            if not (0 < prod(shape) <= surely_small and 0 < len(shape) <= MAX_RANK and min(shape) > 0):
+            if not (0 < len(shape) <= MAX_RANK and 0 < prod(shape) <= surely_small and min(shape) > 0):
                 self._check_limits(out)
                 any_empty |= 0 in shape
         return any_empty

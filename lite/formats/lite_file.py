@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core import Array, InputSpec, Kind, LiteError, ModelError, OpDesc, Program, Shape, Tensor, dtypes
 from ..core.dtypes import DType
+from ..core.limits import require_room, shape_fault
 from .atomic import write_atomically
 from .binary import Reader
 from .narrow_weights import STORED_TYPES, Narrowed, narrow, scales_fit
@@ -134,6 +135,8 @@ def _read_weight(table: Table) -> Tensor:
     levels = table.wrap(dict(enumerate(table.one_or_many("lod"))), "lod")
     lod = tuple(levels.integers(level, low=0) for level in levels.keys_in_order())
     weight.describe(shape, dtypes.BY_NAME[table.text("dtype", choices=dtypes.BY_NAME)], lod)
+    if fault := shape_fault(shape, weight.dtype.itemsize):
+        raise table.error(f"weight {weight.name!r} {fault}")
     if "rows" in table.values:
         weight.kind, weight.height = Kind.SELECTED_ROWS, table.integer("height")
         weight.rows = np.array(table.integers("rows", low=-(2**63)), np.int64)
@@ -173,6 +176,8 @@ def _read_program(file: BinaryIO, path: ModelFile) -> Program:
         raise root.error(
             f"the file is truncated or damaged: it has {reader.left} bytes of weights, not {offset - start}"
         )
+
+    require_room(sum(weight.nbytes for weight in sources), f"{path}: its weights")
 
     def finish_reading() -> None:
         with file:

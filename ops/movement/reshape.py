@@ -5,7 +5,7 @@ from math import prod
 from lite.core import Op, Shape, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..arguments import integers_from
+from ..arguments import integers_from, within_rank
 
 
 class Reshaping(Op):
@@ -52,6 +52,7 @@ class Reshape(Reshaping):
 
     def new_shape(self) -> Shape:
         asked = integers_from(self, self.shape, None if self.shape_list else self.shape_tensor, self.shape_list)
+        within_rank(self, asked)
         old, total = self.x.shape, self.x.size
         sizes = [old[axis] if size == 0 and axis < len(old) else size for axis, size in enumerate(asked)]
         known = prod([size for size in sizes if size != -1])
@@ -109,6 +110,6 @@ class Unsqueeze(Reshaping):
 
     def new_shape(self) -> Shape:
         shape = list(self.x.shape)
-        for axis in integers_from(self, self.axes, self.axes_tensor, self.axes_list):
+        for axis in within_rank(self, integers_from(self, self.axes, self.axes_tensor, self.axes_list)):
             shape.insert(self.axis_of(axis, len(shape) + 1), 1)
         return tuple(shape)

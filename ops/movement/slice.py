@@ -7,7 +7,7 @@ import numpy as np
 from lite.core import Array, Kind, Op, OpDesc, Scope, Shape, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..arguments import integers_from, is_array, unless_dense
+from ..arguments import integers_from, is_array, unless_dense, within_rank
 
 
 class Slicing(Op):
@@ -153,7 +153,7 @@ class SetValue(Slicing):
             integers_from(self, self.steps or (1,) * len(self.axes), None, self.steps_list),
         )
         target = list(self.picked_shape(self.decrease_axes))
-        for position, axis in enumerate(sorted(self.none_axes)):
+        for position, axis in enumerate(sorted(within_rank(self, self.none_axes))):
             target.insert(axis - sum(dropped < axis - position for dropped in self.decrease_axes), 1)
         given = self.value_tensor.shape if self.value_tensor else self.constants().shape
         while len(given) > len(target) and given[0] == 1:
@@ -166,7 +166,7 @@ class SetValue(Slicing):
     def constants(self) -> Array:
         by_type = (self.bool_values, self.int32_values, self.int64_values)
         values = self.values or max(*by_type, self.fp16_values, self.fp32_values, self.fp64_values, key=len)
-        if self.shape and prod(self.shape) != len(values):
+        if self.shape and prod(within_rank(self, self.shape)) != len(values):
             raise self.model_error(f"its {len(values)} values do not fill the shape {list(self.shape)}")
         with np.errstate(all="ignore"):
             return np.array(values).astype(self.x.dtype).reshape(self.shape or -1)

@@ -10,8 +10,9 @@ import pytest
 import safetensors.numpy
 
 import lite
-from lite.core import InputSpec, Kind, Program, dtypes
+from lite.core import InputSpec, Kind, Program, Tensor, dtypes
 from lite.core.limits import limits
+from lite.formats.lite_file import encode_lite
 from lite.passes.prepare import prepare
 
 from support import build, nb, noise, op, pir
@@ -173,6 +174,31 @@ def test_attributes_that_overflow_while_planning_give_no_warning():
     inputs = {"TargetBox": "x", "PriorBox": "priors"}
     coder = op("box_coder", inputs, {"OutputBox": "y"}, code_type="decode_center_size", variance=[1e300] * 4)
     assert not np.isfinite(build([coder], feeds).run(feeds)["y"]).any()
+
+
+@pytest.mark.parametrize(
+    ("op_type", "inputs", "attribute"),
+    [
+        ("reshape2", "x", "shape"),
+        ("unsqueeze2", "x", "axes"),
+        ("assign_value", {}, "shape"),
+        ("set_value", {"Input": "x"}, "shape"),
+        ("set_value", {"Input": "x"}, "none_axes"),
+    ],
+)
+def test_a_long_list_of_sizes_is_refused_before_it_is_multiplied_out(op_type, inputs, attribute):
+    axes = {"axes": [0], "starts": [0], "ends": [1]} if op_type == "set_value" else {}
+    with pytest.raises(lite.ShapeError, match="1000 sizes or axes are past the limit of rank 16"):
+        build([op(op_type, inputs, "y", **axes, **{attribute: [2**62] * 1000})], X).run(X)
+
+
+def test_narrow_weights_count_as_they_are_once_widened(monkeypatch):
+    weights = {name: Tensor.weight(name, noise(32, 32)) for name in "ab"}
+    program = Program([], [("y", "y")], [op("sum", ["a", "b"], "y")], weights)
+    data = b"".join(encode_lite(program, dict.fromkeys(weights, "int8")))
+    monkeypatch.setattr(limits, "memory_bytes", 8000)
+    with pytest.raises(lite.ModelError, match="its weights: 8192 bytes are past the limit memory_bytes"):
+        lite.load(data)
 
 
 def test_an_infinite_ratio_is_refused():

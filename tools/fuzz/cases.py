@@ -24,6 +24,7 @@ from lite.core.program import with_bodies
 from lite.core.values import data_of
 from lite.formats import lite_file
 from lite.formats.detect import NB, PIR, PROTOBUF, Format
+from lite.formats.narrow_weights import STORED_TYPES
 from lite.formats.nb.files import read_one_file, read_two_files
 from lite.formats.paddle_schema import ProgramMessage
 from lite.formats.paths import MemoryFile
@@ -145,7 +146,8 @@ class Fuzzers:
         seed, roll = rng.choice(self._seeds), rng.random()
         program = prepare(seed.program(), optimize=rng.random() < 0.6)
         program, feeds = self._mutant(rng, program, seed.feeds) if roll < 0.85 else (program, seed.feeds)
-        start, *weights = map(bytes, lite_file.encode_lite(program))
+        stored_as = dict.fromkeys(program.weights, rng.choice(list(STORED_TYPES))) if rng.random() < 0.2 else {}
+        start, *weights = map(bytes, lite_file.encode_lite(program, stored_as))
         if roll > 0.88:
             header = _damaged_tree(rng, json.loads(start[lite_file.PREAMBLE.size :]))
             start = lite_file.with_preamble(json.dumps(header).encode())

@@ -33,9 +33,10 @@ class Mutant:
         self.ops = self.ops or [OpDesc("assign")]
 
     def mutate(self) -> None:
-        changes: dict[Callable[[], None], int] = {
+        changes: dict[Callable[[], None], float] = {
             self._attribute: 30,
             self._window: 8,
+            self._long_list: 0.2,
             self._size_everywhere: 16,
             self._one_shape: 10,
             self._data: 16,
@@ -127,6 +128,16 @@ class Mutant:
             is_sized = type(old) is int or (isinstance(old, list) and old and type(old[0]) is int)
             if is_sized and rng.random() < 0.5:
                 desc.attrs[name] = [large] * len(old) if isinstance(old, list) else large
+
+    def _long_list(self) -> None:
+        """Work that is quadratic in a list's length, such as the product of its sizes, shows as a hang."""
+        items, (name, value) = [self.rng.choice((0, 1, -1, 2**62, 2**62))] * _MOST_ELEMENTS, self._any_value()
+        lists = [(desc, key) for desc in self.ops for key, old in desc.attrs.items() if isinstance(old, list)]
+        if data_of(value).dtype.kind == "i" and data_of(value).ndim == 1:
+            self._set(name, np.array(items))
+        elif lists:
+            desc, key = self.rng.choice(lists)
+            desc.attrs[key] = items
 
     def _size_everywhere(self) -> None:
         """Sizes that agreed still do."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...core import ModelError, Shape, dtypes
 from ...core.dtypes import DType
-from ...core.limits import limits, the_limit
+from ...core.limits import MAX_RANK, limits, the_limit
 from ..paths import ModelFile
 
 T = TypeVar("T")
@@ -99,6 +99,8 @@ def _type(node: Any) -> Type:
         return Type(items=tuple(map(_type, node["D"])))
     if tag == "0.t_dtensor":
         element, sizes = node["D"][:2]
+        if len(sizes) > MAX_RANK:
+            raise ValueError(f"a tensor of rank {len(sizes)} is past the limit of rank {MAX_RANK}")
         return Type(_ELEMENT_TYPES.get(element["#"]), tuple(map(_size, sizes)))
     return UNKNOWN
 
