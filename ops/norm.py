@@ -8,8 +8,9 @@ from lite.core import Array, Op, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, real_word
 from lite.planner.builder import WORK_PER_ELEMENT
 
+from .affine import Affine, MaybeAffine, affine
 from .elementwise.native import emit_elementwise
-from .epilogue import Activated, Affine, MaybeAffine, affine
+from .epilogue import Activated
 from .spatial import CHANNELS_LAST, DATA_FORMATS
 
 

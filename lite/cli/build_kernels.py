@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..planner.targets import Config
+from ..planner.config import Config
 from .options import add_build_options
 from .output import Output, written
 

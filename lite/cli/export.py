@@ -7,7 +7,7 @@ from typing import Any
 from ..core import Shape
 from ..formats import read_model
 from ..passes.prepare import prepare
-from ..planner.targets import Config
+from ..planner.config import Config
 from ..runtime.threads import choose_threads
 from .options import (
     add_build_options,

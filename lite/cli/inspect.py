@@ -11,7 +11,7 @@ from ..core.registry import find_op_class
 from ..core.values import data_of
 from ..formats import read_model
 from ..passes.prepare import prepare
-from ..planner.targets import Config
+from ..planner.config import Config
 from ..runtime.model import Model
 from .inputs import add_input_options, gather_inputs
 from .options import add_model_argument

@@ -5,7 +5,8 @@ import contextlib
 import platform
 
 from ..core import ConfigError
-from ..planner.targets import Config, Target
+from ..planner.config import Config
+from ..planner.targets import Target
 from ..runtime.threads import choose_threads
 from ..toolchain.instruction_sets import HALF_PRECISIONS
 from .options import add_config_option

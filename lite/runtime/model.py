@@ -13,8 +13,9 @@ from ..core import InputSpec, Kind, LiteError, ModelError, Program
 from ..core.limits import limits, within_resources
 from ..formats import Source, open_model, read_model
 from ..passes.prepare import attach_all, prepare
+from ..planner.config import Config
 from ..planner.planner import Planner
-from ..planner.targets import Config, Target
+from ..planner.targets import Target
 from .context import Context
 from .executor import Segment, StepMaker, run_steps
 from .feeds import check_feeds

@@ -7,8 +7,7 @@ import numpy as np
 from lite.core import Array, Op, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..elementwise.native import emit_elementwise
-from ..elementwise.temporary import emit_temporary
+from ..elementwise.native import emit_elementwise, emit_temporary
 from ..epilogue import NO_ACTIVATION_WORDS, Activation
 from ..reduce import OverAxes, emit_reduce, reduced_shape
 

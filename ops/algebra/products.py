@@ -5,8 +5,7 @@ import numpy as np
 from lite.core import Op, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
-from ..elementwise.native import emit_elementwise
-from ..elementwise.temporary import emit_temporary
+from ..elementwise.native import emit_elementwise, emit_temporary
 from ..epilogue import IDENTITY, NO_ACTIVATION_WORDS, broadcast_shapes
 from ..linear.matmul import Matmul
 from ..linear.native import emit_linear

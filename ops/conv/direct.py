@@ -7,7 +7,7 @@ from lite.core import Array
 from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT, spaced
 
-from ..elementwise.temporary import emit_temporary
+from ..elementwise.native import emit_temporary
 from ..gemm import Blocking, blocking, pack_matrices, round_up, sparse_blocking
 from .conv2d import Conv2d, Ending, Filtering, conv_kernel
 

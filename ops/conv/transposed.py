@@ -87,11 +87,12 @@ class _Phase(NamedTuple):
     pad: int
 
 
-def _phases(size: int, kernel: int, stride: int, dilation: int, pad: int) -> list[_Phase]:
+def _phases(in_size: int, size: int, kernel: int, stride: int, dilation: int, pad: int) -> list[_Phase]:
     phases = []
     for start in range(min(stride, size)):
         taps = tuple(tap for tap in reversed(range(kernel)) if (start + pad - tap * dilation) % stride == 0)
-        first_input = (start + pad - taps[0] * dilation) // stride if taps else 0
+        # With no taps it reads past the input, since even weights of zero would turn an infinity into NaN.
+        first_input = (start + pad - taps[0] * dilation) // stride if taps else in_size
         count = -(-(size - start) // stride)
         phases.append(_Phase(start, count, taps, dilation // gcd(dilation, stride), -first_input))
     return phases
@@ -119,9 +120,9 @@ def by_phases(op: Conv2dTranspose, tape: TapeBuilder) -> str | None:
         return "the filter is not a constant"
     source, ending = op.input_image(tape, op.x), op.ending(tape)
     by_axis = [
-        _phases(size, kernel, stride, dilation, pad[0])
-        for size, kernel, stride, dilation, pad in zip(
-            ending.out.shape[2:], op.weights.shape[2:], op.strides, op.dilations, op.pads
+        _phases(in_size, size, kernel, stride, dilation, pad[0])
+        for in_size, size, kernel, stride, dilation, pad in zip(
+            source.shape[2:], ending.out.shape[2:], op.weights.shape[2:], op.strides, op.dilations, op.pads
         )
     ]
 

@@ -8,19 +8,9 @@ import numpy as np
 from lite.core import Array, Op, Shape, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..epilogue import (
-    IDENTITY,
-    NO_ACTIVATION_WORDS,
-    RELU,
-    Activated,
-    Activation,
-    Affine,
-    MaybeAffine,
-    affine,
-    broadcast_shapes,
-)
-from .native import OPERATIONS, emit_elementwise
-from .temporary import emit_temporary
+from ..affine import Affine, MaybeAffine, affine
+from ..epilogue import IDENTITY, NO_ACTIVATION_WORDS, RELU, Activated, Activation, broadcast_shapes
+from .native import OPERATIONS, emit_elementwise, emit_temporary
 
 
 def _divide(x: Array, y: Array) -> Any:

@@ -2,10 +2,12 @@
 
 from math import prod
 
-from lite.core import Tensor
+from lite.core import Tensor, dtypes
 from lite.planner import TapeBuilder, View, Window
 from lite.planner.builder import WORK_PER_ELEMENT
 from lite.planner.views import merge_axes
+
+from ..epilogue import NO_ACTIVATION_WORDS
 
 # In the order of the enum in kernels_c/kernels/elementwise.c.
 OPERATIONS = {
@@ -72,3 +74,17 @@ def emit_elementwise(
         work=prod(result.shape) * WORK_PER_ELEMENT,
         channel_slices=-(-images[0].shape[1] // 16),
     )
+
+
+def emit_temporary(
+    tape: TapeBuilder,
+    operation: str,
+    first: View,
+    second: View | None,
+    activation: tuple[int, ...] = NO_ACTIVATION_WORDS,
+) -> View:
+    """Like `emit_elementwise`, for a result that has the shape of `first` and belongs to no variable."""
+    result = Tensor("temporary")
+    result.describe(first.shape, dtypes.FLOAT32)
+    emit_elementwise(tape, result, operation, first, second, activation)
+    return tape.view(result)

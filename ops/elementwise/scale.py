@@ -5,8 +5,9 @@ import numpy as np
 from lite.core import Op, OpDesc, Scope, Tensor, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
+from ..affine import Affine, MaybeAffine, affine
 from ..arguments import constant_from, number_from, unless_dense
-from ..epilogue import IDENTITY, Affine, MaybeAffine, affine
+from ..epilogue import IDENTITY
 from .native import emit_elementwise
 
 

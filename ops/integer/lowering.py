@@ -141,10 +141,6 @@ def add_codes(graph: Graph, op: Recoding) -> bool:
     return True
 
 
-def _quantized_range(op: Recode) -> dict[str, Any]:
-    return {"code_range": list(op.code_range)}
-
-
 @rewrites(Recode, LOWER)
 def reuse_codes(graph: Graph, op: Recode) -> bool:
     """Codes that exist already are not made again."""
@@ -156,17 +152,15 @@ def reuse_codes(graph: Graph, op: Recode) -> bool:
         return other is not None and other.is_weight and np.array_equal(other.array, grid.array)
 
     for twin in graph.readers(op.x):
-        is_alike = isinstance(twin, Recode) and graph.runs_before(twin, op) and twin.desc.attrs == op.desc.attrs
+        is_alike = graph.runs_before(twin, op) and twin.desc.attrs == op.desc.attrs
         if is_alike and isinstance(twin, Recode) and twin.only_quantizes() and is_same_grid(twin.output_grid):
-            graph.forward(op, twin.out)
-            return True
+            return graph.forward(op, twin.out)
     source = _codes_behind(graph, op.x, op.channel_axis)
     if source is None:
         return False
     if is_same_grid(source[1]) and op.code_range == (0, LARGEST_CODE):
-        graph.forward(op, source[0])
-    else:
-        graph.replace(op, changed(op, {"X": source[0], "InputGrid": source[1]}, {"round_type": -1}))
+        return graph.forward(op, source[0])
+    graph.replace(op, changed(op, {"X": source[0], "InputGrid": source[1]}, {"round_type": -1}))
     return True
 
 
@@ -177,9 +171,8 @@ def quantize_in_epilogue(graph: Graph, op: Recode) -> bool:
         return False
     if not _fits(op.output_grid, op.channel_axis, producer.channel_axis) or not _keeps_channels(graph, producer):
         return False
-    graph.replace(
-        op, writing(producer, op.out, changed(producer, {"OutputGrid": op.output_grid}, _quantized_range(op)))
-    )
+    fused = changed(producer, {"OutputGrid": op.output_grid}, {"code_range": list(op.code_range)})
+    graph.replace(op, writing(producer, op.out, fused))
     return True
 
 

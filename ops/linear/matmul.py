@@ -7,11 +7,10 @@ import numpy as np
 from lite.core import Array, Shape, blas, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder, View
 
-from ..elementwise.native import emit_elementwise
-from ..elementwise.temporary import emit_temporary
+from ..elementwise.native import emit_elementwise, emit_temporary
 from ..epilogue import IDENTITY, NO_ACTIVATION_WORDS, RELU, Activation, Weighted, broadcast_shapes
 from ..gemm import blocking
-from .native import Ending, as_stack, emit_linear, emit_product
+from .native import ProductEnding, as_stack, emit_linear, emit_product
 
 
 class Product(Weighted):
@@ -51,7 +50,7 @@ class Product(Weighted):
         """That matrix, as [columns, depth]."""
         return self.weights.peek() if self.transposes_weights else self.weights.peek().T
 
-    def multiply(self, tape: TapeBuilder, out: View, ending: Ending) -> None:
+    def multiply(self, tape: TapeBuilder, out: View, ending: ProductEnding) -> None:
         emit_linear(tape, out, tape.view(self.x), self.weights, self.depth, self.transposes_weights, ending)
 
     def native_refusal(self) -> str | None:
@@ -108,7 +107,7 @@ class Matmul(Product):
         has_ending = self.bias is not None or self.residual is not None
         return "it has an ending after a product with a vector" if has_ending and self.weights.rank == 1 else None
 
-    def multiply(self, tape: TapeBuilder, out: View, ending: Ending) -> None:
+    def multiply(self, tape: TapeBuilder, out: View, ending: ProductEnding) -> None:
         x, y = self.matrix_shapes()
         source = _oriented(tape.view(self.x), x, self.transposes_x)
         addend, bias, activation = ending

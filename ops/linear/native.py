@@ -10,7 +10,7 @@ from ..gemm import Blocking, blocking, pack_matrices, round_up
 
 NO_MATRICES = (0, 0, 0, 0)
 
-Ending = tuple[View | None, View | None, tuple[int, ...]]
+ProductEnding = tuple[View | None, View | None, tuple[int, ...]]
 """The addend, the bias and the activation."""
 
 
@@ -33,7 +33,7 @@ def emit_product(
     b: View,
     is_packed: bool,
     blocks: Blocking,
-    ending: Ending,
+    ending: ProductEnding,
 ) -> None:
     """All but a packed `b` are stacks."""
     addend, bias, activation = ending
@@ -82,7 +82,7 @@ def _lone_matrix(tape: TapeBuilder, view: View, length: int) -> View:
 
 
 def emit_linear(
-    tape: TapeBuilder, out: View, source: View, weights: Tensor, depth: int, is_transposed: bool, ending: Ending
+    tape: TapeBuilder, out: View, source: View, weights: Tensor, depth: int, is_transposed: bool, ending: ProductEnding
 ) -> None:
     """Multiplies rows of `depth` elements by one matrix, [depth, columns] or its transpose. `out` is dense."""
     columns, (addend, bias, activation) = weights.size // depth, ending

@@ -7,8 +7,9 @@ import numpy as np
 from lite.core import Array, Op, dtypes, fields, native_kernel, register
 from lite.planner import TapeBuilder
 
+from ..affine import Affine, MaybeAffine, affine
 from ..elementwise.native import emit_elementwise
-from ..epilogue import NO_ACTIVATION_WORDS, Affine, MaybeAffine, affine
+from ..epilogue import NO_ACTIVATION_WORDS
 from .grid import Linear, Scaled, along, constant_scale, emit_quantize, largest_code_of
 
 

@@ -6,9 +6,10 @@ from lite.core import Tensor
 from lite.passes.graph import Graph, node
 from lite.passes.rewriter import SIMPLIFY, rewrites
 
+from ..affine import MaybeAffine
 from ..elementwise.binary import Arithmetic
 from ..elementwise.unary import ActivationOp
-from ..epilogue import IDENTITY, Activation, MaybeAffine
+from ..epilogue import IDENTITY, Activation
 from ..reduce import Reduce
 from .fusion import affine_of, float_rank
 

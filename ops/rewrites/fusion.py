@@ -6,10 +6,11 @@ from lite.core import Array, Op, OpDesc, Tensor, dtypes
 from lite.passes.graph import Graph, changed
 from lite.passes.rewriter import FUSE, rewrites
 
+from ..affine import Affine, MaybeAffine
 from ..conv.conv2d import Conv2d, Convolution
 from ..elementwise.binary import Arithmetic
 from ..elementwise.unary import ActivationOp
-from ..epilogue import IDENTITY, Activated, Affine, MaybeAffine, Weighted
+from ..epilogue import IDENTITY, Activated, Weighted
 from ..movement.pad import Padding
 from ..movement.reshape import Reshaping
 from ..spatial import MAX_WINDOW

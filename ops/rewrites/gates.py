@@ -9,7 +9,7 @@ from ..elementwise.binary import Arithmetic
 from ..elementwise.unary import ActivationOp
 from ..epilogue import IDENTITY, Activated
 from ..pool import Pool2d
-from .fusion import is_plain, is_pointwise, keeps_lod, writing
+from .fusion import float_rank, is_plain, is_pointwise, keeps_lod, writing
 
 _MAX_GATE_OPS = 8
 
@@ -26,6 +26,8 @@ def fold_shortcut_into_gate(graph: Graph, op: Arithmetic) -> bool:
         gate = product.y if product.x is x else product.x if product.y is x else None
         source = graph.private_writer(gate, Activated)
         if gate is None or source is None or source.activation == IDENTITY or not keeps_lod(graph, x, op.out):
+            continue
+        if float_rank(graph, gate) is None:  # integer activations take no shift
             continue
         raised = graph.variable(gate)
         plus_one = changed(source, attrs=source.activation.followed_by(1, 1).as_attrs())

@@ -14,7 +14,7 @@ from lite.deploy.export import export
 from lite.deploy.plans import input_ports, plan_variants
 from lite.deploy.source import Weights
 from lite.passes.prepare import prepare
-from lite.planner.targets import Config
+from lite.planner.config import Config
 from lite.toolchain.compilers import host_compiler
 
 from support import assert_close, noise, op

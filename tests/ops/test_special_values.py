@@ -102,3 +102,9 @@ def test_proposals_agree_with_the_reference(slot, special):
     }
     inputs[slot].flat[:: 5 if slot != "ImInfo" else 4] = special
     run_op("generate_proposals", inputs, {"pre_nms_topN": 55}, ["RpnRois", "RpnRoiProbs"], kernel="proposals")
+
+
+def test_a_transposed_convolution_leaves_gaps_at_zero_beside_an_infinity():
+    inputs = {"Input": np.float32([[[[np.inf, 1]]]]), "Filter": np.ones((1, 1, 1, 1), np.float32)}
+    expected = np.float32([[[[np.inf, 0, 1]]]])
+    check_op("conv2d_transpose", inputs, {"strides": [2, 2]}, expected, "Output", weights=["Filter"], kernel="phases")

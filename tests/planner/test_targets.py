@@ -3,7 +3,7 @@ from unittest import mock
 import pytest
 
 import lite
-from lite.planner import targets
+from lite.planner import config as config_module
 from lite.runtime import native
 
 from support import build, noise, op
@@ -82,14 +82,14 @@ def test_mistakes_are_config_errors(choices, text, message):
 
 
 def test_the_built_in_file_names_only_what_exists():
-    built_in = targets._built_in()
+    built_in = config_module._built_in()
     for settings in (built_in.settings, *built_in.targets.values()):
-        targets.check_names(settings, "configs/targets.toml")
-    assert targets.Config().choose(None).name == REAL_TARGETS[0]
+        config_module.check_names(settings, "configs/targets.toml")
+    assert config_module.Config().choose(None).name == REAL_TARGETS[0]
 
 
 def test_a_target_that_the_cpu_cannot_run_is_refused():
-    for name in set(targets.Config().names) - {*REAL_TARGETS, "reference"}:
+    for name in set(config_module.Config().names) - {*REAL_TARGETS, "reference"}:
         with pytest.raises(lite.ConfigError, match=f"cannot run target '{name}'.*This machine runs: .*generic"):
             lite.load("never opened", target=name)
 
@@ -97,7 +97,7 @@ def test_a_target_that_the_cpu_cannot_run_is_refused():
 def test_no_config_can_waive_the_features_of_an_instruction_set(tmp_path):
     (tmp_path / "t.toml").write_text('targets.mine = { instruction_set = "avx2", features = [] }')
     with mock.patch.object(native, "cpu_has", return_value=False):
-        assert targets.Config().choose(None).name == "generic"
+        assert config_module.Config().choose(None).name == "generic"
         with pytest.raises(lite.ConfigError, match="lacks avx2, fma"):
             lite.load("never opened", target="mine", config=tmp_path / "t.toml")
 

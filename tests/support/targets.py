@@ -10,7 +10,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from lite.planner.targets import Config
+from lite.planner.config import Config
 from lite.runtime import native
 from lite.runtime.tape import Tape
 from lite.toolchain.build import LIBRARY_NAME, SOURCES, build_library, host_compiler

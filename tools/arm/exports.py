@@ -16,7 +16,7 @@ import numpy as np
 from lite.deploy.export import export
 from lite.formats import read_model
 from lite.passes.prepare import prepare
-from lite.planner.targets import Config
+from lite.planner.config import Config
 
 MAX_BYTES_BESIDES_WEIGHTS = 300_000
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-3, 1e-4

@@ -5,7 +5,7 @@ from lite import LoDTensor, UnsupportedOpError
 from lite.core import Program
 from lite.deploy.export import export
 from lite.passes.prepare import prepare
-from lite.planner.targets import Config
+from lite.planner.config import Config
 
 from support import assert_close, build, check_op, noise, op, outputs_of, refusal, run_op
 from support.models import spec_of

@@ -191,3 +191,10 @@ def test_only_convolutions_after_a_relu_look_for_zeros():
     for activation, follows_relu in (("relu", True), ("tanh", False)):
         model = build([op(activation, "x", "a"), pool, conv("b", "w", "y")], feeds, weights)
         assert model._program.ops[-1].attrs.get("follows_relu", False) == follows_relu
+
+
+@pytest.mark.parametrize(("gate", "attrs"), [("relu", {}), ("clip", {"min": 0, "max": 2})])
+def test_a_gate_on_integers_keeps_its_shortcut(gate, attrs):
+    feeds = {"x": np.array([1, 2, 3]), "g": np.array([-1, 1, 2])}
+    ops = [op(gate, "g", "a", **attrs), binary("mul", "x", "a", "p"), binary("add", "x", "p", "y")]
+    assert build(ops, feeds).run(feeds)["y"].tolist() == [1, 4, 9]
