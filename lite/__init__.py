@@ -18,7 +18,7 @@ from .runtime.model import Model, load, optimize
 if TYPE_CHECKING:
     from .quantization import quantize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ConfigError",
     "InputError",

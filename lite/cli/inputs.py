@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core import Array, InputError, LoDTensor, ModelError, SelectedRows, Value
 from ..core.values import data_of
-from ..formats.op_list import read_arrays
+from ..formats.arrays import read_arrays
 from ..formats.paths import DiskFile
 from ..runtime.model import Model
 from ..runtime.samples import sample_inputs

@@ -42,7 +42,7 @@ def _declared(program: Program) -> dict[str, Any]:
         "ops": [{"type": op_type, "count": count} for op_type, count in counts.most_common()],
         "unsupported_ops": sorted(op_type for op_type in counts if find_op_class(op_type) is None),
         "parameters": sum(weight.size for weight in program.weights.values()),
-        "parameter_bytes": sum(weight.size * weight.dtype.itemsize for weight in program.weights.values()),
+        "parameter_bytes": sum(weight.nbytes for weight in program.weights.values()),
         "multiply_adds": None,
         "problem": None,
     }

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core import InputError, LiteError
-from ..core.errors import suggestion
+from ..core.errors import require_inputs
 from ..runtime.model import Model, load
 
 
@@ -103,8 +103,7 @@ def for_inputs(pairs: Iterable[tuple[str, Any]], names: list[str], option: str) 
     for name, value in pairs:
         if not name and len(names) != 1:
             raise InputError(f"say which of the inputs {names} is meant, as in {option} NAME=...")
-        if name and name not in names:
-            raise InputError(f"the model has no input {name!r}{suggestion(name, names)}")
+        require_inputs([name] if name else [], names)
         checked.append((name or names[0], value))
     return checked
 

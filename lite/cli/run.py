@@ -1,6 +1,8 @@
 """Run a model on arrays or pictures, and summarise its outputs."""
 
 import argparse
+import os
+import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from ..core import Array, LiteError, LoDTensor, SelectedRows, Value
 from ..core.values import data_of
-from ..formats.op_list_writer import write_npz
+from ..formats.arrays import write_npz
 from .inputs import add_input_options, gather_inputs
 from .options import add_load_options, load_model, named_file, refuse_to_overwrite
 from .output import Output, printable
@@ -61,8 +63,8 @@ def run(args: argparse.Namespace) -> Output:
     args.input = [*args.files, *args.input]
     if args.output:
         refuse_to_overwrite(args.output, [args.model, *(path for _, path in args.input)])
-        if not args.output.endswith(".npz"):
-            raise LiteError(f"the outputs are saved by name, so {args.output} must be named *.npz")
+        if os.path.isfile(args.output) and not args.output.endswith(".npz") and not zipfile.is_zipfile(args.output):
+            raise LiteError(f"{args.output} exists and is no .npz file, so it is left as it is; choose another name")
     model = load_model(args)
     outputs = model.run(gather_inputs(model, args))
     if args.output:

@@ -1,6 +1,6 @@
 """The errors that lite raises. Each names its cause."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 # Comparing names is slow, and a model may have hundreds of thousands.
 _MOST_COMPARED = 5000
@@ -43,3 +43,14 @@ def suggestion(name: object, known: Iterable[str], lists: bool = True) -> str:
     if nearest := get_close_matches(plain(name), by_plain, n=1):
         return f"; did you mean {by_plain[nearest[0]]!r}?"
     return f"; expected one of: {', '.join(choices)}" if lists and 0 < len(choices) <= 16 else ""
+
+
+def require_inputs(given: Iterable[object], names: Collection[str]) -> None:
+    for name in given:
+        if name not in names:
+            raise InputError(f"the model has no input {name!r}{suggestion(name, names)}") from None
+
+
+def unsupported_ops(op_types: Collection[str], hint: str = "") -> UnsupportedOpError:
+    listed = ", ".join(name if name.replace(".", "_").isidentifier() else repr(name) for name in op_types)
+    return UnsupportedOpError(f"unsupported op{'s' * (len(op_types) > 1)}: {listed}{hint}")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from .dtypes import FLOAT32, DType
-from .errors import UnsupportedOpError, suggestion
+from .errors import suggestion, unsupported_ops
 from .lock import preparing
 from .op import Op
 
@@ -125,8 +125,7 @@ def require_op_types(op_types: Iterable[str]) -> None:
         return
     missing = sorted(wanted - all_op_classes().keys())
     hint = suggestion(missing[0], _classes) if len(missing) == 1 else ""
-    listed = ", ".join(name if name.isidentifier() else repr(name) for name in missing)
-    raise UnsupportedOpError(f"unsupported op{'s' * (len(missing) > 1)}: {listed}{hint}")
+    raise unsupported_ops(missing, hint)
 
 
 def op_class_of(op_type: str) -> type[Op]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..core import Array, InputError, InputSpec, Kind, Op, Program, Shape, Tensor, UnsupportedOpError
 from ..core.dtypes import DType
-from ..core.errors import suggestion
+from ..core.errors import require_inputs
 from ..core.limits import shape_fault
 from ..passes.prepare import attach_all
 from ..planner.choice import Choice
@@ -68,9 +68,7 @@ def _shapes_of(spec: InputSpec, given: Sequence[Shape]) -> Sequence[Shape]:
 def input_ports(specs: Sequence[InputSpec], shapes: Mapping[str, Sequence[Shape]]) -> list[list[Port]]:
     """The inputs of each variant. The nth takes each input's nth shape, or its only one."""
     names = [spec.name for spec in specs]
-    for name in shapes:
-        if name not in names:
-            raise InputError(f"the model has no input {name!r}{suggestion(name, names)}")
+    require_inputs(shapes, names)
     columns = {spec.name: _shapes_of(spec, shapes.get(spec.name, ())) for spec in specs}
     count = max(map(len, columns.values()), default=1)
     for name, column in columns.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core import Array
 from ..planner.targets import Target
+from ..runtime.memory import CACHE_LINE
 from ..runtime.native import KERNEL_NUMBERS
 from ..toolchain.build import SOURCES
 from .plans import Port, Variant
@@ -14,7 +15,6 @@ from .plans import Port, Variant
 SIGNATURE = "written by lite export"
 """Every file of an export holds these words, by which a later one knows that it may replace the file."""
 
-_CACHE_LINE = 64
 _PLAIN = frozenset(string.ascii_letters + string.digits + " _.,:/")
 
 
@@ -30,7 +30,7 @@ class Weights:
         digest = hashlib.sha256(data).digest()
         if digest not in self._offsets:
             self._offsets[digest] = len(self.block)
-            self.block += data + bytes(-len(data) % _CACHE_LINE)
+            self.block += data + bytes(-len(data) % CACHE_LINE)
         return self._offsets[digest]
 
 
@@ -99,7 +99,7 @@ def write_model(name: str, variants: Sequence[Variant], target: Target, threads:
     features = sorted(target.features)
     label = f"lite_weights_of_{name}"
     assembly = (
-        f'.pushsection .rodata.{label}, "a"\n.balign {_CACHE_LINE}\n.globl {label}\n.hidden {label}\n'
+        f'.pushsection .rodata.{label}, "a"\n.balign {CACHE_LINE}\n.globl {label}\n.hidden {label}\n'
         f"{label}:\n.incbin {_quoted(bytes(weights_path))}\n.byte 0\n.popsection"
     )
     source.write_text(f"""#include "deploy/code.h"

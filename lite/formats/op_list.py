@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..core import Array, Body, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
+from ..core import Body, InputError, InputSpec, Kind, ModelError, OpDesc, Program, SelectedRows, Tensor, dtypes
 from ..core.errors import suggestion
-from ..core.limits import limits, require_room, the_limit
+from ..core.limits import limits, the_limit
+from .arrays import read_arrays
 from .paths import ModelFile
 from .text import Table, read_toml_or_json
 
@@ -51,23 +52,6 @@ def read_op(table: Table, depth: int = 0) -> OpDesc:
         for slots in (table.table("inputs"), table.table("outputs"))
     )
     return OpDesc(table.text("type"), inputs, outputs, table.table("attrs").values, body)
-
-
-def read_arrays(path: ModelFile) -> dict[str, Array]:
-    """The arrays of a .npz or .safetensors file."""
-    is_zip = path.read_bytes(2) == b"PK"
-    try:
-        if is_zip:
-            with path.open() as file, np.load(file, allow_pickle=False) as archive:
-                require_room(sum(member.file_size for member in archive.zip.infolist()), f"{path}, unpacked")
-                return {name: np.asarray(archive[name]) for name in archive.files}
-        from safetensors.numpy import load
-
-        return load(path.read_bytes())
-    except ModelError:
-        raise
-    except Exception as error:  # each layer of these libraries has error classes of its own
-        raise ModelError(f"{path} is not a whole .npz or .safetensors file: {error}") from error
 
 
 def _read_weights(op_list: ModelFile, file_name: str) -> dict[str, Tensor]:

@@ -1,42 +1,20 @@
 """Writes any program as an op list that people can edit, with its weights in a .npz file beside it."""
 
-import io
 import json
 import os
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..core import Array, LiteError, LoDTensor, OpDesc, Program, SelectedRows, Value
+from ..core import LiteError, LoDTensor, OpDesc, Program
 from ..core.attributes import MEANINGLESS, ONLY_AT_DEFAULT
 from ..core.program import with_bodies
 from ..core.registry import find_op_class
-from ..core.values import data_of
 from ..passes.prepare import Names
+from .arrays import write_npz
 from .atomic import write_atomically
 from .lite_file import describe_input
 from .op_list import VERSION
-
-
-def _arrays(name: str, value: Value) -> dict[str, Array]:
-    if isinstance(value, SelectedRows):
-        return {f"{name}.rows": value.rows, f"{name}.height": np.array(value.height), f"{name}.value": value.value}
-    levels = value.lod if isinstance(value, LoDTensor) else []
-    return {name: data_of(value)} | {f"{name}.lod{index}": np.array(level) for index, level in enumerate(levels)}
-
-
-def write_npz(values: Mapping[str, Value], path: str | os.PathLike[str]) -> None:
-    """Not np.savez, whose own keyword arguments a name could collide with."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, value in values.items():
-            for key, array in _arrays(name, value).items():
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, array, allow_pickle=False)
-    write_atomically(path, [content.getbuffer()])
 
 
 def _telling_attrs(desc: OpDesc) -> dict[str, Any]:

@@ -2,16 +2,16 @@
 
 from bisect import bisect
 
+from ..runtime.memory import CACHE_LINE
 from .steps import Step
 from .views import IN_ARENA, Buffer
 
-ALIGNMENT = 64
 # Only this many of the highest gaps are tried, so that a graph which leaves thousands is still planned quickly.
 _GAPS_TRIED = 128
 
 
 def aligned(size: int) -> int:
-    return -(-size // ALIGNMENT) * ALIGNMENT
+    return -(-size // CACHE_LINE) * CACHE_LINE
 
 
 class _Gaps:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..core import Array, InputError, InputSpec, ModelError, Value
-from ..core.errors import suggestion
+from ..core.errors import require_inputs
 from ..core.values import data_of
-from ..formats.op_list import read_arrays
+from ..formats.arrays import read_arrays
 from ..formats.paths import DiskFile
 from ..runtime.feeds import check_feeds
 
@@ -19,9 +19,7 @@ Sample = dict[str, Value]
 
 def _unstack(specs: Sequence[InputSpec], stacks: Mapping[str, Any]) -> list[dict[str, Array]]:
     names = [spec.name for spec in specs]
-    for name in stacks:
-        if name not in names:
-            raise InputError(f"the samples have {name!r}, which is no input of the model{suggestion(name, names)}")
+    require_inputs(stacks, names)
     if missing := [name for name in names if name not in stacks]:
         raise InputError(f"the samples have no array for the input {missing[0]!r}")
     arrays = {name: np.asarray(stacks[name]) for name in names}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..core import Array, InputError, InputSpec, Kind, LoDTensor, SelectedRows, Value
-from ..core.errors import suggestion
+from ..core.errors import require_inputs
 from ..core.values import as_array, data_of, lod_fault, with_data
 
 
@@ -31,9 +31,7 @@ def _check_names(specs: Sequence[InputSpec], feeds: object) -> None:
     names = [spec.name for spec in specs]
     if not isinstance(feeds, Mapping):
         raise InputError(f"inputs must be a dict with the keys {names}, not {type(feeds).__name__}") from None
-    for name in feeds:
-        if name not in names:
-            raise InputError(f"the model has no input {name!r}{suggestion(name, names)}") from None
+    require_inputs(feeds, names)
     if missing := [name for name in names if name not in feeds]:
         raise InputError(f"no value was fed for {', '.join(map(repr, missing))}") from None
 

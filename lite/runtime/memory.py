@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 _HUGE_PAGE = 2 << 20
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def map_bytes(size: int, huge_pages: bool) -> Array:
@@ -49,7 +49,7 @@ class WeightStore:
     def allocate(self, count: int, dtype: DTypeLike) -> Array:
         """A zeroed array that starts on a cache line."""
         size = count * np.dtype(dtype).itemsize
-        taken = -(-size // _CACHE_LINE) * _CACHE_LINE
+        taken = -(-size // CACHE_LINE) * CACHE_LINE
         if taken > len(self._rest):
             self._rest = map_bytes(max(taken, self._chunk_size), self._huge_pages)
         block, self._rest = self._rest[:size], self._rest[taken:]

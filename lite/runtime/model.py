@@ -36,7 +36,7 @@ class Model:
         self._threads = threads
         scope = program.new_scope()
         ops = attach_all(program.ops, scope)
-        store = WeightStore(sum(weight.size * weight.dtype.itemsize for weight in program.weights.values()))
+        store = WeightStore(sum(weight.nbytes for weight in program.weights.values()))
         fetched = [variable for _, variable in program.outputs]
         for name, variable in program.outputs:
             if scope.var(variable).kind is Kind.ARRAY:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import Array, Tensor
+from ..core.registry import REFERENCE
 from ..core.values import data_of
 from ..planner import TapeBuilder
 from ..planner import steps as tape_steps
@@ -176,9 +177,9 @@ class _Recorder:
         seconds = self._time(lambda: step.run(values, self.context))
         op = self.context.own_copy(step.op)
         shape = op.outputs[0].shape if op.outputs else ()
-        moved = sum(tensor.size * tensor.dtype.itemsize for tensor in (*op.inputs, *op.outputs))
-        self.ops.append(OpReport(op.name, op.type, shape, "reference", reason))
-        self.steps.append(StepReport(op.name, op.type, shape, "reference", False, seconds, 0, moved, 1, None))
+        moved = sum(tensor.nbytes for tensor in (*op.inputs, *op.outputs))
+        self.ops.append(OpReport(op.name, op.type, shape, REFERENCE, reason))
+        self.steps.append(StepReport(op.name, op.type, shape, REFERENCE, False, seconds, 0, moved, 1, None))
 
     def _record_tape(self, segment: Segment, tape: Tape, choices: list[Choice], values: Values) -> None:
         ops = {op: OpReport(op.name, op.type, shape, kernel, reason) for op, shape, kernel, reason in choices}

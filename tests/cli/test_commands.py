@@ -126,7 +126,7 @@ def test_bench_reports_latency_start_up_and_memory(command):
         (["run", TEXT, "-i", "pickled.npy"], "say which of the inputs ['query', 'title']"),
         (["bench", DIGITS, "--precision", "fp7"], "unknown precision 'fp7'"),
         (["compare", DIGITS, "--precision", "fp7"], "unknown precision 'fp7'"),
-        (["run", DIGITS, SAMPLE, "-o", "out.npy"], "must be named *.npz"),
+        (["run", DIGITS, SAMPLE, "-o", "pickled.npy"], "left as it is"),
         (["run", DIGITS, DIGITS / "sample.png", "--size", "9x20", "-i", SAMPLE], "twice"),
         (["plan", DIGITS, "-i", SAMPLE, "--shape", "2x1x8x8"], "--shape does not apply"),
         (["opt", DIGITS], "name the output once"),

@@ -171,7 +171,7 @@ def test_constants_that_are_not_multiplied_or_do_not_fit_stay_exact(path):
         ({}, "give calibration samples"),
         ({"weights": "int4"}, "cannot be stored as 'int4'"),
         ({"calibration": {"x": SAMPLES[:, 0]}}, "on a new first axis"),
-        ({"calibration": {"X": SAMPLES}}, "no input of the model"),
+        ({"calibration": {"X": SAMPLES}}, "has no input 'X'"),
         ({"calibration": {}}, "no array for the input 'x'"),
         ({"calibration": []}, "no samples"),
         ({"calibration": 3}, "must be a path"),

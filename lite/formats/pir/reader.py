@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 
-from ...core import InputSpec, Kind, ModelError, Program, Tensor, UnsupportedOpError
+from ...core import InputSpec, Kind, ModelError, Program, Tensor
+from ...core.errors import unsupported_ops
 from ..paddle_params import Declared, missing_weights, read_parameters
 from ..paths import ModelFile
 from .builder import Builder, Call, Variable
@@ -87,7 +88,7 @@ def _find_translations(program: Block, known: dict[str, Translation]) -> dict[st
         else:
             missing.append(name)
     if missing:
-        raise UnsupportedOpError(f"unsupported op{'s' * (len(missing) > 1)}: {', '.join(missing)}")
+        raise unsupported_ops(missing)
     return found
 
 
