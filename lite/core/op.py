@@ -168,7 +168,7 @@ class Op:
         try:
             with np.errstate(all="ignore"):
                 self.reference()
-        except (ValueError, IndexError, ArithmeticError, MemoryError) as error:
+        except (ValueError, TypeError, IndexError, ArithmeticError, MemoryError) as error:
             raise LiteError(f"{self}: cannot compute from {self.inputs}: {error}") from error
 
     # Traits

@@ -213,3 +213,9 @@ def test_values_that_python_cannot_print(value):
     text = f'outputs = ["y"]\n[[ops]]\ntype = "fill_constant"\noutputs = {{Out = "y"}}\nattrs = {{value = {value}}}'
     with pytest.raises(lite.ModelError):
         lite.load(text.encode())
+
+
+def test_a_dtype_that_numpy_refuses_is_the_ops_error():
+    feeds = {"x": np.array([True])}
+    with pytest.raises(lite.LiteError, match="elementwise_mul"):
+        build([op("elementwise_mul", {"X": "x", "Y": "x"}, "y", post_op="sigmoid")], feeds).run(feeds)
