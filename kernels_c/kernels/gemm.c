@@ -1,6 +1,6 @@
 /* GEMM's cache blocking, and the choice of register tiles.
  *
- * Arithmetic: float pairs quads bf16 fp16 */
+ * Arithmetic: float pairs quads small_quads bf16 fp16 */
 #include "gemm_tile.h"
 
 const lite_activation PER_BUILD(no_activation) = {.kind = ACT_NONE};

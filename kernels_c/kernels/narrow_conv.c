@@ -1,7 +1,7 @@
 /* Convolution on the GEMM core with operands of 8 or 16 bits. Like conv.c it reads a padded copy of a few rows, and
  * making that copy also converts them. Integer sums pass through a block in scratch on their way to the epilogue.
  *
- * Arithmetic: pairs quads bf16 fp16 */
+ * Arithmetic: pairs quads small_quads bf16 fp16 */
 #include "gemm.h"
 #include "recode.h"
 
@@ -30,7 +30,7 @@ INLINE void convert(char *to, const char *from, ptrdiff_t count) {
 #if LITE_ARITHMETIC == LITE_PAIRS
     for (ptrdiff_t i = 0; i < count; i += 2 * V_LANES)
         *(vs_unaligned *)(to + 2 * i) = v_shorts((const uint8_t *)from + i);
-#elif LITE_ARITHMETIC == LITE_QUADS
+#elif OPERANDS_ARE_BYTES
     if (!V_CODE_OFFSET && count > 8 * CODES_AT_ONCE)
         memcpy(to, from, count);
     else

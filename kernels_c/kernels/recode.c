@@ -7,7 +7,7 @@ enum { SCALE, BIAS, RESIDUAL_SCALE, FACTOR, SHIFT, LOW, HIGH, TABLE_ROWS };
 enum { CURVE_NONE, CURVE_GATE, CURVE_LEAKY, CURVE_ROUND };
 
 typedef struct {
-    int in_kind, residual_kind, curve, writes_codes;
+    int in_kind, residual_kind, curve, writes_codes, clamps;
 } recode_form;
 
 typedef struct {
@@ -33,7 +33,7 @@ INLINE vf load_values(int kind, const char *p, int vector, ptrdiff_t count) {
     return __builtin_convertvector(whole, vf);
 }
 
-/* From y with its residual to the clamped result. `entries` are the channels' own, by row of the table. */
+/* From y with its residual to the result before its clamp. `entries` are the channels' own, by row of the table. */
 INLINE vf finish(const lite_recoding *how, int curve, vf y, const vf *entries) {
     const lite_activation *f = &how->curve;
     if (curve == CURVE_GATE)
@@ -43,7 +43,7 @@ INLINE vf finish(const lite_recoding *how, int curve, vf y, const vf *entries) {
     else if (curve == CURVE_ROUND)
         y = v_round(y, how->tie.value);
     if (curve != CURVE_NONE) y = y * entries[FACTOR] + entries[SHIFT];
-    return v_clamp(y, entries[LOW], entries[HIGH]);
+    return y;
 }
 
 INLINE void recode_channels(const lite_recoding *how, const recode_job *job, recode_form form, ptrdiff_t c,
@@ -65,6 +65,7 @@ INLINE void recode_channels(const lite_recoding *how, const recode_job *job, rec
             if (form.residual_kind)
                 y[j] += load_values(form.residual_kind, residual, j, count) * entries[j][RESIDUAL_SCALE];
             y[j] = finish(how, form.curve, y[j], entries[j]);
+            if (form.clamps) y[j] = v_clamp(y[j], entries[j][LOW], entries[j][HIGH]);
             if (!form.writes_codes && count > j * V_LANES)
                 v_store_some((float *)out + j * V_LANES, y[j], count - j * V_LANES);
         }
@@ -83,10 +84,14 @@ INLINE void recode_block(const lite_recoding *shared, const recode_job *shared_j
 
 /* The usual forms get loops without branches. */
 static void recode_any(const lite_recoding *how, const recode_job *job) {
-    recode_form form = {how->in_kind, how->residual_kind, curve_of(how), how->writes_codes};
+    recode_form form = {how->in_kind, how->residual_kind, curve_of(how), how->writes_codes,
+                        !(V_NARROW_SATURATES && how->only_saturates)};
 #define TRY_FORM(in, residual, bend, codes)                                                                         \
     if (form.in_kind == in && form.residual_kind == residual && form.curve == bend && form.writes_codes == codes) { \
-        recode_block(how, job, (recode_form){in, residual, bend, codes});                                           \
+        if (V_NARROW_SATURATES && in == FROM_SUMS && codes && !form.clamps)                                         \
+            recode_block(how, job, (recode_form){in, residual, bend, codes, 0});                                    \
+        else                                                                                                        \
+            recode_block(how, job, (recode_form){in, residual, bend, codes, 1});                                    \
         return;                                                                                                     \
     }
     TRY_FORM(FROM_SUMS, FROM_NOTHING, CURVE_NONE, 1)
@@ -137,7 +142,7 @@ static void recode_planes(const recode_args *args, const lite_task *task, lite_c
             entries[row] = v_set(table[row * how.table_stride + c * how.channel_step]);
         for (ptrdiff_t x = 0; x < width; x += V_LANES) {
             vf y = finish(&how, curve, v_load_some(plane + x, width - x) * entries[SCALE] + entries[BIAS], entries);
-            vu codes = ((vu)v_low_bits_rounded(y) & 255) << 8 * (unsigned)c;
+            vu codes = ((vu)v_low_bits_rounded(v_clamp(y, entries[LOW], entries[HIGH])) & 255) << 8 * (unsigned)c;
             v_store_some(words + x, (vf)(c ? codes | (vu)v_load_some(words + x, width - x) : codes), width - x);
         }
     }

@@ -16,10 +16,11 @@ enum { FROM_NOTHING, FROM_FLOATS, FROM_CODES, FROM_SUMS };
 
 typedef struct {
     int64_t in_kind, residual_kind, writes_codes;
-    int64_t table_stride;  /* floats from one row of the table to the next */
-    int64_t channel_step;  /* 0 when the start of each row serves for all channels, else 1 */
-    lite_real tie;         /* when not 0, f rounds, and takes ties as v_round does */
-    lite_activation curve; /* f, if it is ACT_GATE or ACT_LEAKY. A smooth kind follows the clamp, on floats. */
+    int64_t only_saturates; /* LOW is 0, HIGH is 255, and no y can pass 2^31 */
+    int64_t table_stride;   /* floats from one row of the table to the next */
+    int64_t channel_step;   /* 0 when the start of each row serves for all channels, else 1 */
+    lite_real tie;          /* when not 0, f rounds, and takes ties as v_round does */
+    lite_activation curve;  /* f, if it is ACT_GATE or ACT_LEAKY. A smooth kind follows the clamp, on floats. */
 } lite_recoding;
 
 /* Pixels from `x` on in one row of a stage's output. `in` points at the first one's first channel in the range. */

@@ -1,4 +1,4 @@
-/* Bytes are widened before they are multiplied: vpmaddubsw would saturate. */
+#define V_NARROW_SATURATES 1
 
 INLINE __m128i load_8_codes(const uint8_t *p) { return _mm_loadl_epi64((const void *)p); }
 
@@ -20,4 +20,7 @@ INLINE vf v_weave(const uint8_t *const *rows, ptrdiff_t at, int count) {
     if (count == 1) return (vf)v_widen(rows[0] + at);
     return (vf)_mm256_cvtepu8_epi16(_mm_unpacklo_epi8(load_8_codes(rows[0] + at), (__m128i)v_load_codes(rows[1] + at)));
 }
+
+#elif LITE_ARITHMETIC == LITE_SMALL_QUADS
+#define v_dot v_add_quad_products
 #endif

@@ -18,6 +18,16 @@ INLINE vf v_weave(const uint8_t *const *rows, ptrdiff_t at, int count) {
     return (vf)(count == 1 ? v_widen(rows[0] + at) : v_widen(rows[0] + at) | v_widen(rows[1] + at) << 16);
 }
 
+#elif LITE_ARITHMETIC == LITE_SMALL_QUADS
+INLINE vf v_dot(int slot, vf sum, vf codes, vf weights) {
+#ifdef V_PINS_REGISTERS
+    return v_add_quad_products(slot, sum, codes, weights);
+#else
+    __m512i pairs = _mm512_maddubs_epi16((__m512i)codes, (__m512i)weights);
+    return (void)slot, (vf)((vu)sum + (vu)_mm512_madd_epi16(pairs, (__m512i)((vs){0} + 1)));
+#endif
+}
+
 #elif LITE_ARITHMETIC == LITE_QUADS
 INLINE vf v_dot(int slot, vf sum, vf codes, vf weights) {
     RETURN_IF_PINNED(slot, sum, "vpdpbusd", codes, weights);

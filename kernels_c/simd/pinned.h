@@ -41,6 +41,18 @@ INLINE vf v_add_pair_products(int slot, vf sum, vf a, vf b) {
     __builtin_unreachable();
 }
 
+/* The same for four unsigned bytes times four signed ones. Each pair of products saturates at 16 bits. */
+INLINE vf v_add_quad_products(int slot, vf sum, vf codes, vf weights) {
+    const vi ones = (vi){0} + 0x10001;
+    switch (slot) {
+        EACH_SUM(sum,
+                 "vpmaddubsw %2, %1, %%" LAST_REGISTER "\n\tvpmaddwd %3, %%" LAST_REGISTER ", %%" LAST_REGISTER
+                 "\n\tvpaddd %%" LAST_REGISTER ", %0, %0" : "+" V_CONSTRAINT(pinned) : V_CONSTRAINT(codes),
+                 V_CONSTRAINT(weights), V_CONSTRAINT(ones) : LAST_REGISTER)
+    }
+    __builtin_unreachable();
+}
+
 INLINE vf v_accumulate_from(int slot, vf sum, vf a, const float *b) {
     const vf_unaligned *factor = (const vf_unaligned *)b;
     switch (slot) { EACH_SUM(sum, "vfmadd231ps %2, %1, %0" : "+" V_CONSTRAINT(pinned) : V_CONSTRAINT(a), "m"(*factor)) }

@@ -26,10 +26,13 @@
 #define LITE_QUADS 2 /* codes times signed bytes, summed in 32 bits */
 #define LITE_BF16 3  /* summed in float32 */
 #define LITE_FP16 4  /* summed in 16 bits for one block of the depth, even and odd steps apart */
+/* Quads, for weights so small that no two neighbouring products pass 16 bits, where x86 would saturate. */
+#define LITE_SMALL_QUADS 5
 
-#define SUMS_ARE_INTEGERS (LITE_ARITHMETIC == LITE_PAIRS || LITE_ARITHMETIC == LITE_QUADS)
+#define OPERANDS_ARE_BYTES (LITE_ARITHMETIC == LITE_QUADS || LITE_ARITHMETIC == LITE_SMALL_QUADS)
+#define SUMS_ARE_INTEGERS (LITE_ARITHMETIC == LITE_PAIRS || OPERANDS_ARE_BYTES)
 
-enum { PER_WORD = LITE_ARITHMETIC == LITE_FLOAT ? 1 : LITE_ARITHMETIC == LITE_QUADS ? 4 : 2 };
+enum { PER_WORD = LITE_ARITHMETIC == LITE_FLOAT ? 1 : OPERANDS_ARE_BYTES ? 4 : 2 };
 enum { CODES_AT_ONCE = 16, CODE_VECTORS = CODES_AT_ONCE / V_LANES, CODE_SLACK = 64 };
 
 typedef uint8_t vb __attribute__((vector_size(CODES_AT_ONCE)));
@@ -68,6 +71,11 @@ INLINE void v_store_codes(uint8_t *p, vb codes, ptrdiff_t count) {
 #if LITE_ARITHMETIC == LITE_FLOAT
 #define v_dot v_accumulate
 #define v_dot_lane v_fma_lane
+#endif
+
+/* Whether v_narrow also takes values outside [0, 255], up to 2^31 in size, and holds them to that range. */
+#ifndef V_NARROW_SATURATES
+#define V_NARROW_SATURATES 0
 #endif
 
 /* What a set subtracts from each code before it multiplies, by flipping that bit. */

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 FLOAT = "float"
-INTEGER_ARITHMETIC = ("pairs", "quads")
+INTEGER_ARITHMETIC = ("pairs", "quads", "small_quads")
 HALF_PRECISIONS = ("bf16", "fp16")
 
 
@@ -54,10 +54,14 @@ _NEON32 = (_ALIGN, "-mfpu=neon-vfpv4", *GCC_ONLY_FLAGS)
 
 _NARROW_AVX512 = {
     "pairs": Arithmetic(),
+    "small_quads": Arithmetic(),
     "quads": Arithmetic(("avx512vnni",), ("-mavx512vnni",)),
     "bf16": Arithmetic(("avx512bf16",), ("-mavx512bf16",)),
 }
-_NARROW_AVX2 = {"pairs": Arithmetic(tile_rows=(8, 6, 0, 0))}  # the products take a register
+_NARROW_AVX2 = {  # the products take a register, and for quads so does a vector of ones
+    "pairs": Arithmetic(tile_rows=(8, 6, 0, 0)),
+    "small_quads": Arithmetic(tile_rows=(8, 5, 0, 0)),
+}
 _NARROW_NEON32 = {"pairs": Arithmetic(splits_words=True)}
 _NARROW_NEON64 = {
     **_NARROW_NEON32,

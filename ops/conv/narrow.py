@@ -14,10 +14,18 @@ from ..gemm import Blocking, blocking, round_up
 from .conv2d import Ending
 from .direct import Geometry, patch_rows
 
-_OPERAND_TYPES = {"pairs": dtypes.INT16, "quads": dtypes.INT8, "bf16": np.dtype(np.uint16), "fp16": dtypes.FLOAT16}
+_OPERAND_TYPES = {
+    "pairs": dtypes.INT16,
+    "quads": dtypes.INT8,
+    "small_quads": dtypes.INT8,
+    "bf16": np.dtype(np.uint16),
+    "fp16": dtypes.FLOAT16,
+}
 # The block of integer sums that waits for the epilogue.
 _BLOCK_COLUMNS, _BLOCK_BYTES = 64, 12288
 _WHOLE = 1 << 30
+LARGEST_SMALL_PAIR = 128
+"""The largest sum of two weights whose products with any codes fit 16 bits."""
 
 
 def per_word(arithmetic: str) -> int:
@@ -66,6 +74,13 @@ class NarrowFilter(NamedTuple):
     group_stride: int
 
 
+def pairs_are_small(filters: Array) -> bool:
+    """Whether int8 filters suit small_quads, in which channels 2i and 2i + 1 share a 16-bit sum of products."""
+    pairs = filters.shape[1] // 2
+    sums = np.add(filters[:, 0 : 2 * pairs : 2], filters[:, 1 : 2 * pairs : 2], dtype=np.int16)
+    return int(np.abs(sums).max(initial=0)) <= LARGEST_SMALL_PAIR
+
+
 def pack_filter(tape: TapeBuilder, filters: Array, geometry: Geometry, arithmetic: str) -> NarrowFilter:
     """`filters` is [filters, channels / groups, height, width]."""
     count, channels, height, width = filters.shape
@@ -75,7 +90,7 @@ def pack_filter(tape: TapeBuilder, filters: Array, geometry: Geometry, arithmeti
     # A picture's three channels waste less of their words when a row of the kernel is read as one run. What lies
     # past the run's end meets weights of zero, which only integers are sure to survive.
     is_one_run = groups == geometry.dilations[1] == 1 and geometry.strides[1] * channels % unit == 0
-    if channels % unit and is_one_run and arithmetic in INTEGER_ARITHMETIC:
+    if channels % unit and is_one_run and arithmetic in ("pairs", "quads"):
         pixel_stride, runs = channels, 1
     words = as_words(filters.transpose(0, 2, 3, 1).reshape(count, height, runs, -1), arithmetic)
     matrices = words.reshape(groups, count // groups, -1)

@@ -13,7 +13,16 @@ from lite.toolchain.instruction_sets import kernel_name
 from ..conv import winograd
 from ..conv.conv2d import Ending
 from ..conv.direct import geometry_of
-from ..conv.narrow import POINTWISE, as_words, emit_narrow, in_lane_order, pack_filter, packed_panels, per_word
+from ..conv.narrow import (
+    POINTWISE,
+    as_words,
+    emit_narrow,
+    in_lane_order,
+    pack_filter,
+    packed_panels,
+    pairs_are_small,
+    per_word,
+)
 from ..gemm import blocking, round_up
 from .layers import IntegerConv2d, IntegerFullyConnected, IntegerLayer
 from .recode import CODES_AT_ONCE
@@ -51,7 +60,10 @@ def _direct(op: IntegerLayer, tape: TapeBuilder, arithmetic: str) -> str | None:
     geometry, key = geometry_of(op) if isinstance(op, IntegerConv2d) else POINTWISE, (op, arithmetic)
     if key not in tape.memo:
         filters = op.weights.array.reshape(*op.weights.shape[:2], *geometry.kernel)
-        tape.memo[key] = pack_filter(tape, filters, geometry, arithmetic)
+        is_exact = arithmetic != "small_quads" or pairs_are_small(filters)
+        tape.memo[key] = pack_filter(tape, filters, geometry, arithmetic) if is_exact else None
+    if tape.memo[key] is None:
+        return "its weights are large enough to saturate"
     source, ending = _operands(op, tape, arithmetic)
     emit_narrow(tape, source, tape.memo[key], geometry, ending)
     return None
@@ -125,6 +137,7 @@ def _register(name: str, arithmetic: str, emit: Callable[..., str | None], *op_c
 
 for _arithmetic in ("quads", "pairs"):
     _register(f"depthwise_{_arithmetic}", _arithmetic, _depthwise, IntegerConv2d)
+for _arithmetic in ("quads", "small_quads", "pairs"):
     _register(_arithmetic, _arithmetic, _direct, IntegerConv2d, IntegerFullyConnected)
 for _tile in _TRANSFORMS:
     _register(f"winograd{_tile}", "pairs", partial(_winograd, tile=_tile), IntegerConv2d)

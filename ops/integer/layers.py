@@ -44,6 +44,9 @@ class IntegerLayer(Recoding):
     def source_grid(self) -> tuple[Array, Array]:
         return self.scale.array.astype(np.float64), np.zeros(1)
 
+    def largest_source(self) -> float:
+        return prod(self.weights.shape[1:]) * LARGEST_CODE * 128.0
+
     def zeros(self) -> Array:
         """The code for zero in each channel."""
         return np.broadcast_to(self.input_zero.array, self.weights.shape[1] * self.groups)

@@ -68,8 +68,16 @@ def as_integers(filters: Array) -> tuple[Array, Array] | None:
         integers[found], scales[found] = np.rint(shares[found] * largest), -peaks[found, 0] / largest
         is_pending[found] = False
         if not is_pending.any():
-            return integers.reshape(filters.shape), scales
+            return _in_lowest_terms(integers, scales).reshape(filters.shape), scales
     return None
+
+
+def _in_lowest_terms(integers: Array, scales: Array) -> Array:
+    """Divides each row by any common factor, which goes into its scale. Some kernels take only small weights."""
+    for row in np.flatnonzero(np.gcd.reduce(integers[:, :_PROBED_WEIGHTS].astype(np.int16), 1) != 1):
+        factor = int(np.gcd.reduce(integers[row].astype(np.int16))) or 1
+        integers[row], scales[row] = integers[row].astype(np.int16) // factor, scales[row] * factor
+    return integers
 
 
 def new_grid(graph: Graph, like: Tensor, steps: Array | float, zeros: Array | float) -> Tensor:

@@ -12,6 +12,7 @@ from lite.core import Array, Op, Tensor
 from lite.passes.graph import Graph, changed, node
 
 from ..conv.conv2d import Conv2d
+from ..conv.narrow import LARGEST_SMALL_PAIR
 from ..embedding import Lookup
 from ..epilogue import Weighted
 from ..linear.matmul import Mul, Product
@@ -23,6 +24,7 @@ from .pool import is_sliding_max
 from .recode import LARGEST_CODE, Recode
 
 _LARGEST_WEIGHT = 127
+_COARSENESSES = (1.0, 1.1, 1.22, 1.36, 1.55, 2.0)
 # How far each channel's step follows its own range: 0 gives all the widest one's. A finer step for a narrow channel
 # makes its weights coarser, except in a depthwise filter, and risks clipping values that calibration did not see.
 _OWN_SHARE, _OWN_SHARE_DEPTHWISE = 0.5, 0.75
@@ -102,14 +104,38 @@ def choose_grid(seen: Observed, own_share: float) -> tuple[Array, Array]:
     return steps, np.rint(-low / steps)
 
 
+def _with_small_pairs(integers: Array) -> Array:
+    """Takes whatever two neighbouring channels sum to beyond LARGEST_SMALL_PAIR off both of them."""
+    end = integers.shape[1] // 2 * 2
+    first, second = integers[:, 0:end:2], integers[:, 1:end:2]
+    excess = first + second - np.clip(first + second, -LARGEST_SMALL_PAIR, LARGEST_SMALL_PAIR)
+    first -= np.floor(excess / 2)
+    second -= np.ceil(excess / 2)
+    return integers
+
+
+def on_int8_grid(filters: Array) -> Array:
+    """The nearest filters that are int8 times a scale for each, with pairs small enough for x86's quickest kernel.
+
+    A coarser scale leaves fewer pairs to cut down, so each filter takes the best of a few.
+    """
+    axes = tuple(range(1, filters.ndim))
+    finest = np.maximum(np.abs(filters).max(axes, keepdims=True) / _LARGEST_WEIGHT, 1e-30)
+    best, least = filters, np.inf
+    for coarseness in _COARSENESSES:
+        units = finest * coarseness
+        tried = _with_small_pairs(np.rint(filters / units)) * units
+        errors = np.square((tried - filters) / finest).sum(axes, keepdims=True)
+        best, least = np.where(errors < least, tried, best), np.minimum(errors, least)
+    return best
+
+
 def _round_weights(graph: Graph, op: Weighted, steps: Array, means: Array) -> dict[str, Tensor]:
     """Weights on a grid, and a bias that makes up for what their rounding adds on average."""
     filters = filters_of(graph, op)
     assert filters is not None
     for_codes = times_steps(op, filters, steps)
-    peaks = np.abs(for_codes).max(tuple(range(1, filters.ndim)), keepdims=True)
-    units = np.maximum(peaks / _LARGEST_WEIGHT, 1e-30)
-    rounded = times_steps(op, np.rint(for_codes / units) * units, 1 / steps)
+    rounded = times_steps(op, on_int8_grid(for_codes), 1 / steps)
     changes = (rounded - filters).reshape(*filters.shape[:2], -1).sum(2)
     added = (changes * for_each_filter(means, filters.shape, op.groups if isinstance(op, Conv2d) else 1)).sum(1)
     weights = rounded.T if isinstance(op, Product) and not op.transposes_weights else rounded

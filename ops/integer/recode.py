@@ -148,19 +148,36 @@ class Recoding(Weighted):
             return "its weights, scales and grids are not all constants"
         return None if self.out.shape == self.result_shape else "its result is broadcast to its residual"
 
+    def largest_source(self) -> float:
+        """A bound on the size of what it computes before the epilogue."""
+        return INF
+
+    def _only_saturates(self, table: Table) -> bool:
+        """Whether the clamp does no more than a conversion to bytes that saturates, and takes values up to 2^31."""
+        residual = 0 if self.residual is None else LARGEST_CODE if self.residual_grid else INF
+        size = (
+            np.abs(table.scale) * self.largest_source() + np.abs(table.bias) + np.abs(table.residual_scale) * residual
+        )
+        if self.activation.kind not in _FOLDED_KINDS:
+            f = self.activation
+            gain = max(abs(f.low), abs(f.high)) if f.kind == "gate" else max(abs(f.slope), 1)
+            size = size * gain * np.abs(table.factor) + np.abs(table.shift)
+        return bool(((table.low < 0.5) & (table.high > LARGEST_CODE - 0.5) & (size < 2**30)).all())
+
     def recoding(self, tape: TapeBuilder) -> tuple[View, tuple[int, ...]]:
         """The table, and a `lite_recoding`."""
         found: tuple[View, tuple[int, ...]] | None = tape.memo.get(self)
         if found is None:
             with np.errstate(all="ignore"):
-                rows = np.array(self.table())
+                rows = np.array(table := self.table())
+                only_saturates = not self.writes_values and self._only_saturates(table)
             channels = rows.shape[1]
             padded = np.pad(rows, ((0, 0), (0, round_up(channels, CODES_AT_ONCE) + CODES_AT_ONCE - channels)), "edge")
             f = IDENTITY if self.activation.kind in _FOLDED_KINDS else self.activation
             words = (
                 self.source_kind,
                 FROM_NOTHING if self.residual is None else FROM_CODES if self.residual_grid else FROM_FLOATS,
-                *(not self.writes_values, padded.shape[1], channels > 1),
+                *(not self.writes_values, only_saturates, padded.shape[1], channels > 1),
                 real_word({TIES_TO_EVEN: INF, TIES_AWAY: 0.5}.get(self.round_type, 0)),
                 *(f._replace(scale=1.0, shift=0.0) if f.kind in EXACT_KINDS else f).words(),
             )

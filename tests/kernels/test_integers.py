@@ -26,6 +26,7 @@ SMALL_BLOCKS = {
     "winograd_bytes": 1,
 }
 ARITHMETIC = ["pairs", "quads"]
+DIRECT = [*ARITHMETIC, "small_quads"]
 
 
 def ending(shape, axis, variant):
@@ -41,14 +42,18 @@ def ending(shape, axis, variant):
     return inputs, ACTIVATIONS[variant % 7].as_attrs() | {"code_range": [variant % 2, 255]}
 
 
+def fitted(weights, kernel):
+    return weights // 2 if kernel == "small_quads" else weights
+
+
 def convolve(kernel, shape, filter_shape, variant=0, x=None, weights=None, **attrs):
     x = codes(*shape) if x is None else x
     weights = int8_weights(*filter_shape) if weights is None else weights
-    inputs = {"Input": x, "Filter": weights, "InputZero": codes(shape[1] if variant % 3 else 1, seed=1)}
+    inputs = {"Input": x, "Filter": fitted(weights, kernel), "InputZero": codes(shape[1] if variant % 3 else 1, seed=1)}
     inputs["Scale"] = np.abs(noise(len(weights))) / np.float32(6000 * weights[0].size ** 0.5)
     if variant % 2:
         inputs["Input"], attrs["data_format"] = np.ascontiguousarray(x.transpose(0, 2, 3, 1)), "NHWC"
-    targets = targets_with("quads" if "quads" in kernel else "pairs")
+    targets = targets_with("pairs" if "winograd" in kernel else kernel.removeprefix("depthwise_"))
     options = {"weights": CONSTANT_SLOTS, "kernel": kernel, "tolerance": 0, "targets": targets}
     options["tuning"] = SMALL_BLOCKS if variant % 4 > 1 else {}
     sums = run_op("lite_int8_conv2d", inputs, attrs, "Output", **options)
@@ -56,20 +61,20 @@ def convolve(kernel, shape, filter_shape, variant=0, x=None, weights=None, **att
     run_op("lite_int8_conv2d", inputs | more, attrs | activation, "Output", **options)
 
 
-@pytest.mark.parametrize("kernel", ARITHMETIC)
+@pytest.mark.parametrize("kernel", DIRECT)
 @pytest.mark.parametrize("filters", [1, 3, 4, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 49, 63, 64, 65, 97, 130])
 def test_pointwise_at_every_panel_edge(kernel, filters):
     convolve(kernel, (2, 17 + filters % 5, 3, 5), (filters, 17 + filters % 5, 1, 1), filters)
 
 
-@pytest.mark.parametrize("kernel", ARITHMETIC)
+@pytest.mark.parametrize("kernel", DIRECT)
 @pytest.mark.parametrize("pixels", [*range(1, 10), 13, 17, 25, 49, 400])
 def test_pointwise_at_every_tile_height(kernel, pixels):
     for filters in (5, 29, 64):
         convolve(kernel, (1, 7, 1, pixels), (filters, 7, 1, 1), pixels + filters)
 
 
-@pytest.mark.parametrize("kernel", ARITHMETIC)
+@pytest.mark.parametrize("kernel", DIRECT)
 @pytest.mark.parametrize(
     ("variant", "case"),
     numbered(
@@ -149,13 +154,38 @@ def test_winograd(kernel, variant, shape):
         convolve(kernel, shape, (filters, shape[1], 3, 3), variant + filters, **attrs)
 
 
-@pytest.mark.parametrize("kernel", [*ARITHMETIC, "winograd2", "winograd4"])
+@pytest.mark.parametrize("kernel", [*DIRECT, "winograd2", "winograd4"])
 def test_the_largest_products_do_not_saturate(kernel):
     weights = np.full((4, 112, 3, 3), -128, np.int8)
     weights[1], weights[2, :, 1], weights[3, :, :, 1] = 127, 127, 127
     x = np.full((1, 112, 8, 8), 255, np.uint8)
     x[:, :, 4:, ::2] = 0
     convolve(kernel, x.shape, weights.shape, x=x, weights=weights, paddings=[1, 1])
+
+
+@pytest.mark.parametrize("target", targets_with("small_quads"))
+@pytest.mark.parametrize(
+    ("pair", "kernel"),
+    [((127, 1), "small_quads"), ((-64, -64), "small_quads"), ((127, 2), "pairs"), ((-1, -128), "pairs")],
+)
+def test_small_quads_give_way_where_they_would_saturate(target, pair, kernel):
+    x = {"x": np.full((3, 4), 255, np.uint8)}
+    weights = {"w": np.int8([[127, -128, *pair]]), "z": np.zeros(1, np.uint8), "s": np.ones(1, np.float32)}
+    layer = op("lite_int8_fc", {"Input": "x", "Filter": "w", "InputZero": "z", "Scale": "s"}, {"Output": "y"})
+    model = build([layer], x, weights, target=target)
+    assert model.profile(x, runs=0).ops[0].kernel == kernel
+    assert (model.run(x)["y"] == 255 * (sum(pair) - 1)).all()
+
+
+@pytest.mark.parametrize("scale", [1.0, 1e3, 1e30])
+def test_results_far_outside_the_codes_saturate(scale):
+    inputs = {"Input": np.full((2, 512), 255, np.uint8), "Filter": np.int8([[60], [-60]]).repeat(512, 1)}
+    inputs |= {
+        "InputZero": np.zeros(1, np.uint8),
+        "Scale": np.full(2, scale, "f4"),
+        "OutputGrid": np.array([[1.0], [9]]),
+    }
+    assert run_op("lite_int8_fc", inputs, {}, "Output", weights=CONSTANT_SLOTS).tolist() == [[255, 0]] * 2
 
 
 @pytest.mark.parametrize("target", targets_with("pairs"))
@@ -168,7 +198,7 @@ def test_winograd_gives_way_where_it_would_not_be_exact(target):
     assert (model.run(x)["y"] == np.float32(128 * 9 * 127 * 255)).all()
 
 
-@pytest.mark.parametrize("kernel", ARITHMETIC)
+@pytest.mark.parametrize("kernel", DIRECT)
 @pytest.mark.parametrize(
     ("variant", "case"),
     numbered(
@@ -185,7 +215,11 @@ def test_winograd_gives_way_where_it_would_not_be_exact(target):
 def test_fully_connected(kernel, variant, case):
     shape, row_axes, filters = case
     depth = int(np.prod(shape[row_axes:]))
-    inputs = {"Input": codes(*shape), "Filter": int8_weights(filters, depth), "InputZero": codes(depth, seed=1)}
+    inputs = {
+        "Input": codes(*shape),
+        "Filter": fitted(int8_weights(filters, depth), kernel),
+        "InputZero": codes(depth, seed=1),
+    }
     more, attrs = ending((*shape[:row_axes], filters), -1, variant)
     inputs |= more | {"Scale": np.full(filters, 1e-4, np.float32)}
     options = {"weights": CONSTANT_SLOTS, "kernel": kernel, "tolerance": 0, "targets": targets_with(kernel)}

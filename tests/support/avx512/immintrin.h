@@ -108,6 +108,15 @@ EMULATED __m512i _mm512_dpbusd_epi32(__m512i sum, __m512i unsigned_bytes, __m512
              BYTE_PRODUCT(4 * i + 3));
 }
 
+EMULATED __m512i _mm512_maddubs_epi16(__m512i unsigned_bytes, __m512i signed_bytes) {
+    emulated_shorts result;
+    for (int i = 0; i < 32; i++) {
+        int32_t sum = (int32_t)(BYTE_PRODUCT(2 * i) + BYTE_PRODUCT(2 * i + 1));
+        result[i] = sum > INT16_MAX ? INT16_MAX : sum < INT16_MIN ? INT16_MIN : sum;
+    }
+    return (__m512i)result;
+}
+
 EMULATED double from_bf16(uint16_t half) {
     uint32_t bits = (uint32_t)half << 16;
     float value;
