@@ -105,13 +105,33 @@ static tile_function *const tiles[MAX_KERNEL_WIDTH / 2][2][MAX_TILE] = {EACH_TIL
 
 /* The tile functions for this convolution by length, or NULL where only any_row can compute it. */
 static tile_function *const *find_tiles(const depthwise_args *args, lite_range channels) {
-    ptrdiff_t width = args->kernel_width, half = width / 2;
-    ptrdiff_t pad_right = (args->stage.out.width - 1) * args->stride_x + width - args->pad_left - args->stage.in.width;
-    if (width % 2 == 0 || width == 1 || width > MAX_KERNEL_WIDTH || args->stride_x > 2 || args->dilation_x > 1 ||
-        args->pad_left > half || pad_right > half || (!V_MASKS_ARE_FREE && channels.end - channels.begin < V_LANES))
+    ptrdiff_t width = args->kernel_width, half = width / 2, apart = args->dilation_x;
+    ptrdiff_t span = (args->stage.out.width - 1) * args->stride_x + (width - 1) * apart + 1;
+    ptrdiff_t padding = larger(args->pad_left, span - args->pad_left - args->stage.in.width);
+    int has_plain_phases = apart == 1 || (args->stride_x == 1 && args->pad_left % apart == 0);
+    if (width % 2 == 0 || width == 1 || width > MAX_KERNEL_WIDTH || args->stride_x > 2 || !has_plain_phases ||
+        padding > half * apart || (!V_MASKS_ARE_FREE && channels.end - channels.begin < V_LANES))
         return NULL;
     tile_function *const *found = tiles[half - 1][args->stride_x - 1];
     return found[0] ? found : NULL;
+}
+
+/* Tiles whose lengths differ by at most one, the longer ones first. */
+INLINE void tiled_row(tile_function *const *by_length, const row_job *job, unsigned width) {
+    unsigned count = divide_up(width, MAX_TILE), length = width / count, split = width % count * (length + 1);
+    if (split) by_length[length](job, 0, split);
+    by_length[length - 1](job, split, width);
+}
+
+/* Every `apart`th output reads every `apart`th input, so each such phase is a row without dilation. */
+static void dilated_row(tile_function *const *by_length, const row_job *whole, ptrdiff_t width, ptrdiff_t apart) {
+    row_job job = *whole;
+    job.in_stride *= apart, job.out_stride *= apart, job.pad_left /= apart;
+    for (ptrdiff_t phase = 0; phase < smaller(apart, width); phase++, job.out += whole->out_stride) {
+        job.in_width = divide_up(whole->in_width - phase, apart);
+        tiled_row(by_length, &job, divide_up(width - phase, apart));
+        for (ptrdiff_t y = 0; y < job.input_count; y++) job.inputs[y] += whole->in_stride;
+    }
 }
 
 static void any_row(const depthwise_args *args, const row_job *job) {
@@ -147,9 +167,7 @@ LITE_KERNEL(depthwise) {
                    .pad_left = args->pad_left,
                    .activation = &args->activation};
     tile_function *const *by_length = find_tiles(args, job.channels);
-    /* Tiles whose lengths differ by at most one, the longer ones first. */
-    ptrdiff_t width = stage->out.width, count = divide_up(width, MAX_TILE);
-    ptrdiff_t length = width / count, split = width % count * (length + 1);
+    ptrdiff_t width = stage->out.width;
 
     FOR_EACH_ROW(at, stage, task) {
         job.input_count = 0;
@@ -160,12 +178,12 @@ LITE_KERNEL(depthwise) {
             job.inputs[job.input_count++] = lite_row(&stage->in, task, at.n, y);
         }
         job.out = lite_row(&stage->out, task, at.n, at.y);
-        if (by_length) {
-            if (split) by_length[length](&job, 0, split);
-            by_length[length - 1](&job, split, width);
-        } else {
+        if (!by_length)
             any_row(args, &job);
-        }
+        else if (args->dilation_x > 1)
+            dilated_row(by_length, &job, width, args->dilation_x);
+        else
+            tiled_row(by_length, &job, width);
         activate_memory(job.activation, job.out + job.channels.begin, width, job.channels.end - job.channels.begin,
                         job.out_stride);
     }

@@ -193,13 +193,11 @@ INLINE void transform_output(const winograd_args *args, const lite_task *task, t
                              lite_range filters, int tile, ptrdiff_t *waiting, int is_last) {
     (void)waiting, (void)is_last;
     const lite_stage *stage = &args->stage;
-    output_tile t = {.bias = lite_address(task, args->bias),
-                     .height = smaller(tile, stage->out.height - at.y),
-                     .width = smaller(tile, stage->out.width - at.x),
-                     .out_stride = stage->out.pixel_stride,
-                     .residual_stride = stage->other.pixel_stride,
-                     .plane = args->product_plane,
-                     .activation = &args->activation};
+    output_tile t; /* an initialiser would clear all of it, which shows in the time of a narrow layer */
+    t.bias = lite_address(task, args->bias), t.residual[0] = NULL, t.activation = &args->activation;
+    t.height = smaller(tile, stage->out.height - at.y), t.width = smaller(tile, stage->out.width - at.x);
+    t.out_stride = stage->out.pixel_stride, t.residual_stride = stage->other.pixel_stride,
+    t.plane = args->product_plane;
     for (int y = 0; y < t.height; y++) {
         t.out[y] = lite_row(&stage->out, task, at.n, at.y + y) + at.x * t.out_stride;
         if (stage->other.data >= 0)

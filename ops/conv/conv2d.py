@@ -85,7 +85,7 @@ class Convolution(Windowed, Weighted):
 class Filtering(Convolution):
     """What plain and deformable convolutions share. Filter is [filters, channels / groups, height, width]."""
 
-    measure_names: ClassVar[tuple[str, ...]] = ("channels", "filters", "kernel_size", "pixels")
+    measure_names: ClassVar[tuple[str, ...]] = ("channels", "filters", "kernel_size", "pixels", "tile_fill")
 
     def check_shape(self) -> None:
         self.check_operands()
@@ -134,8 +134,11 @@ class Filtering(Convolution):
         return self.filter_measures() if self.weights.is_weight and self.weights.rank > 2 else {}
 
     def measures(self) -> Mapping[str, float]:
-        pixels = prod(self.result_shape) // (self.weights.shape[0] * prod(self.dilations))
-        return self.filter_measures() | {"pixels": pixels}
+        batch, _, *sizes = self.shape_from_format(self.result_shape)
+        # Winograd takes the phases of a dilation in turn, but in a lone image those of a row together.
+        pixels = batch * prod(sizes) // prod(self.dilations[: -1 if batch == 1 else None])
+        covered = prod([-(-size // (4 * apart)) * 4 * apart for size, apart in zip(sizes, self.dilations)])
+        return self.filter_measures() | {"pixels": pixels, "tile_fill": prod(sizes) / covered}
 
 
 @register("conv2d", "depthwise_conv2d")

@@ -1,6 +1,7 @@
 """3x3 convolution at stride 1 with 2.25 (F(2,3)) or 4 (F(4,3)) times fewer multiplications."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,8 +17,12 @@ from .conv2d import Conv2d, Ending, Filtering, conv_kernel
 # Weights that fit in no cache come from memory once for each block of tiles, so blocks then grow up to this.
 _MAX_BLOCK = 64
 _MIN_BLOCK = 12
-_MAX_DILATION = 8
+_MAX_DILATION = 48
 _STRIP_BYTES = 16384  # of integer sums that wait for the epilogue
+
+
+Phase = tuple[View, Ending, tuple[int, ...]]
+"""The input, the ending and the pads of a convolution without dilation."""
 
 
 def refusal(op: Filtering) -> str | None:
@@ -29,9 +34,9 @@ def every(view: View, axis: int, start: int, step: int) -> View:
     return view.sliced(axis, start, len(range(start, view.shape[axis], step)), step)
 
 
-def _phases(op: Filtering, source: View, ending: Ending) -> list[tuple[View, Ending, tuple[int, ...]]]:
-    """A dilated convolution is a plain one for each phase of the dilation. Gives their inputs, endings and pads."""
-    phases: list[tuple[View, Ending, tuple[int, ...]]] = [(source, ending, ())]
+def _phases(op: Filtering, source: View, ending: Ending) -> list[Phase]:
+    """A dilated convolution is a plain one for each phase of the dilation."""
+    phases: list[Phase] = [(source, ending, ())]
     for axis, step, (pad, _) in zip((2, 3), op.dilations, op.pads):
         phases = [
             (
@@ -46,6 +51,35 @@ def _phases(op: Filtering, source: View, ending: Ending) -> list[tuple[View, End
             for start in range(min(step, ending.out.shape[axis]))
         ]
     return phases
+
+
+def _as_batches(phases: list[Phase]) -> list[Phase]:
+    """Phases of one image that are alike and begin at evenly spaced pixels become a batch, whose tiles share a GEMM."""
+
+    def views_of(phase: Phase) -> list[View]:
+        return [view for view in (phase[0], phase[1].out, phase[1].residual) if view]
+
+    def steps(before: Phase, after: Phase) -> list[int] | None:
+        pairs = list(zip(views_of(before), views_of(after)))
+        is_alike = before[2] == after[2] and all(a.shape == b.shape for a, b in pairs)
+        return [(b.offset - a.offset) // a.itemsize for a, b in pairs] if is_alike else None
+
+    runs = [phases[:1]]
+    for before, phase in pairwise(phases):
+        apart = steps(before, phase)
+        if apart is not None and (len(runs[-1]) == 1 or apart == steps(*runs[-1][:2])):
+            runs[-1].append(phase)
+        else:
+            runs.append([phase])
+    batches = []
+    for run in runs:
+        (_, ending, pads), apart = run[0], steps(run[0], run[:2][-1]) or []
+        source, out, *residual = (
+            view.strided((len(run), *view.shape[1:]), (step, *view.strides[1:]))
+            for view, step in zip(views_of(run[0]), apart)
+        )
+        batches.append((source, ending._replace(out=out, residual=next(iter(residual), None)), pads))
+    return batches
 
 
 def packed_filter(op: Conv2d, tape: TapeBuilder, tile: int, taps: tuple[range, ...] = (range(3), range(3))) -> View:
@@ -74,7 +108,8 @@ def _emit(op: Conv2d, tape: TapeBuilder, tile: int) -> None:
 def emit_phases(
     op: Filtering, tape: TapeBuilder, weights: View, tile: int, source: View, ending: Ending, arithmetic: str = FLOAT
 ) -> None:
-    for phase in _phases(op, source, ending):
+    phases = _phases(op, source, ending)
+    for phase in _as_batches(phases) if len(phases) > 1 and source.shape[0] == 1 else phases:
         add_stage(tape, weights, tile, *phase, arithmetic)
 
 

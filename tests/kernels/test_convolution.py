@@ -135,10 +135,23 @@ def test_winograd_in_several_blocks(kernel, paddings):
 
 @pytest.mark.parametrize("kernel", ["winograd2", "winograd4"])
 @pytest.mark.parametrize(
-    ("size", "dilations", "paddings"), [(13, [2, 2], [2, 2]), (14, [3, 5], [0, 4]), (2, [4, 3], [5, 3])]
+    ("size", "dilations", "paddings"),
+    [(13, [2, 2], [2, 2]), (14, [3, 5], [0, 4]), (2, [4, 3], [5, 3]), (29, [12, 12], [12, 12])],
 )
 def test_dilated_winograd(kernel, size, dilations, paddings):
-    convolve(kernel, (2, 9, size, size + 1), (17, 9, 3, 3), size, dilations=dilations, paddings=paddings)
+    for batch in (1, 2):
+        convolve(
+            kernel, (batch, 9, size, size + 1), (17, 9, 3, 3), size + batch, dilations=dilations, paddings=paddings
+        )
+
+
+@pytest.mark.parametrize(
+    ("width", "size", "apart", "pad"),
+    [(37, 3, 2, 2), (20, 3, 6, 6), (3, 3, 4, 4), (30, 5, 3, 3), (25, 7, 2, 0), (1, 5, 2, 4), (19, 3, 2, 1)],
+)
+def test_dilated_depthwise(width, size, apart, pad):
+    attrs = {"groups": 20, "dilations": [2, apart], "paddings": [4, pad]}
+    convolve("depthwise", (2, 20, 7, width), (20, 1, size, size), width, **attrs)
 
 
 @pytest.mark.parametrize(

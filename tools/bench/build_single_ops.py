@@ -25,6 +25,17 @@ class Function(nn.Layer):
         return self.function(x)
 
 
+class WithIdleWeight(nn.Layer):
+    """Paddle saves no file of weights for a model without any, and then cannot load it."""
+
+    def __init__(self, layer):
+        super().__init__()
+        self.layer, self.idle = layer, self.create_parameter([1])
+
+    def forward(self, x):
+        return self.layer(x), self.idle
+
+
 def plain(function):
     return lambda channels: Function(function)
 
@@ -66,7 +77,12 @@ ON_ROWS = {
 
 def writer(make, shape, axis):
     x = np.random.default_rng(0).standard_normal(shape, np.float32)
-    return lambda folder: export(make(shape[axis]), x, folder)
+
+    def write(folder):
+        layer = make(shape[axis])
+        return export(layer if layer.parameters() else WithIdleWeight(layer), x, folder)
+
+    return write
 
 
 if __name__ == "__main__":
