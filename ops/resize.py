@@ -160,17 +160,28 @@ class Interpolate(ImageOp):
         return int(factors.pop()) if len(factors) == 1 and factors <= {2, 4, 8, 16, 32} else None
 
 
+def _planes_of(op: Interpolate, tape: TapeBuilder) -> View | None:
+    """An image that lies as planes, as a batch of them. Putting its channels last and back would cost more than all."""
+    view = tape.view(op.x)
+    if op.x.rank != 4 or op.is_channels_last or view.strides[3] != 1 or view.shape[3] == 1:
+        return None
+    return view.reshaped((view.shape[0] * view.shape[1], 1, *view.shape[2:]))
+
+
 def _as_row(op: Interpolate, line: View) -> View:
     line = line.permuted(op.shape_from_format((0, 1, 2)))
     return line.split_as((*line.shape[:2], 1, line.shape[2]))
 
 
-@native_kernel("resize", Interpolate, layout="channels last")
+@native_kernel("resize", Interpolate, layout="channels last, or planes")
 def resize(op: Interpolate, tape: TapeBuilder) -> str | None:
     if op.x.rank > 4 or op.interp_method == "bicubic":
         return "it is not nearest or linear in one or two dimensions"
     tables = [np.stack((s.first, s.second, s.weight.view(np.int32)), 1) for s in op.samples()]
-    if op.x.rank == 4:
+    planes = _planes_of(op, tape)
+    if planes is not None:
+        source, out = planes, tape.output(op.out).split_as((planes.shape[0], 1, *op.out.shape[2:]))
+    elif op.x.rank == 4:
         source, out = op.input_image(tape, op.x), op.output_image(tape)
     else:  # a line is an image of one row
         tables.insert(0, np.zeros((1, 3), np.int32))
@@ -179,11 +190,12 @@ def resize(op: Interpolate, tape: TapeBuilder) -> str | None:
         out = _as_row(op, tape.output(op.out, None if op.is_channels_last else (0, 2, 1)))
     table = np.concatenate(tables)
     tape.stage(
-        "resize",
+        "resize" if planes is None else "resize_planes",
         (out, source, None, tape.constant(table)),
         Window(0),
         (op.interp_method != "nearest",),
         work=prod(out.shape) * WORK_PER_ELEMENT,
+        scratch=0 if planes is None else 8 * (out.shape[3] + 16),
         channel_slices=-(-out.shape[1] // 16),
     )
     return None

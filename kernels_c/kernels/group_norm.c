@@ -52,6 +52,7 @@ LITE_KERNEL(group_norm) {
     lite_range share = lite_share(task, args->channels, size * divide_up(16, size));
     ptrdiff_t channels = share.end - share.begin;
     const float *scale = lite_address(task, args->scale), *bias = lite_address(task, args->bias);
+    const lite_activation act = args->activation; /* a copy, which stores cannot alias */
     float *means = (float *)task->scratch, *factors = means + channels;
     for (ptrdiff_t n = 0; channels && n < args->batch; n++) {
         const float *in = (const float *)lite_address(task, args->in) + n * args->in_image_stride + share.begin;
@@ -67,7 +68,7 @@ LITE_KERNEL(group_norm) {
                     vf y =
                         (v_load_some(in + c, lanes) - v_load_some(means + c, lanes)) * v_load_some(factors + c, lanes);
                     if (bias) y += v_load_some(bias + share.begin + c, lanes);
-                    activate_registers(&args->activation, &y, 1);
+                    activate_registers(&act, &y, 1);
                     v_store_some(out + c, y, lanes);
                 }
             activate_memory(&args->activation, out - count * args->out_stride, count, channels, args->out_stride);

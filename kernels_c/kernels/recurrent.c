@@ -50,6 +50,19 @@ static void step_simple(const recurrent_args *args, cell c) {
         v_store_some(c.hidden + i, apply(args->candidate_function, gate_sum(c, i, left)), left);
 }
 
+/* The usual LSTM, without calls, so that the exponentials of its gates overlap. */
+static void step_plain_lstm(const recurrent_args *args, cell c) {
+    for (ptrdiff_t i = 0, left = args->size; left > 0; i += V_LANES, left -= V_LANES) {
+        vf kept = v_load_some(c.memory + i, left) * v_sigmoid(gate_sum(c, args->forget_at + i, left));
+        vf update = v_sigmoid(gate_sum(c, args->update_at + i, left));
+        v_store_some(c.memory + i, v_fma(v_tanh(gate_sum(c, args->candidate_at + i, left)), update, kept), left);
+    }
+    for (ptrdiff_t i = 0, left = args->size; left > 0; i += V_LANES, left -= V_LANES) {
+        vf output = v_sigmoid(gate_sum(c, args->output_at + i, left));
+        v_store_some(c.hidden + i, output * v_tanh(v_load_some(c.memory + i, left)), left);
+    }
+}
+
 static void step_lstm(const recurrent_args *args, cell c, const float *peepholes) {
     for (ptrdiff_t i = 0, size = args->size, left = size; left > 0; i += V_LANES, left -= V_LANES) {
         vf memory = v_load_some(c.memory + i, left), output = gate_sum(c, args->output_at + i, left);
@@ -108,12 +121,16 @@ static void advance(const recurrent_args *args, const lite_task *task, const slo
                             .activation = NO_ACTIVATION};
     gemm(&problem, (gemm_run){.a = hidden, .c = products, .rows = count});
 
+    int is_plain_lstm = args->kind == CELL_LSTM && !peepholes && args->gate_function == APPLY_SIGMOID &&
+                        args->candidate_function == APPLY_TANH && args->memory_function == APPLY_TANH;
     cell cells[MAX_SLOTS];
     for (ptrdiff_t s = 0; s < count; s++) {
         cell c = {hidden + s * size, memory + s * size, in + slots[s].row * args->in_stride, products + s * width};
         cells[s] = c;
         if (args->kind == CELL_SIMPLE)
             step_simple(args, c);
+        else if (is_plain_lstm)
+            step_plain_lstm(args, c);
         else if (args->kind == CELL_LSTM)
             step_lstm(args, c, peepholes);
         else

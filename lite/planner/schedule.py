@@ -13,6 +13,8 @@ from .views import IN_ARENA, IN_SCRATCH, View
 
 # The share of a chain's work that threads may do twice.
 _MAX_OVERLAP = 0.06
+# A chain that outgrows its cache is still better than a result this many times as large.
+_RESULT_TO_CHAIN = 8
 
 
 class _Chain:
@@ -56,6 +58,7 @@ def _try_to_join(chain: _Chain, reader: Step, which: int, feeder: _Chain, thread
     ring = (reader.band - 1) * stride + extent + writer.window.granule - 1
     batch, _, height, _ = writer.out.shape
     cache_bytes = chain.cache_bytes + feeder.cache_bytes + _ring_bytes(writer.out, ring)
+    limit = max(limit, writer.out.nbytes // _RESULT_TO_CHAIN)
     if not extent or ring >= height or cache_bytes > limit or len(chain.steps) + len(feeder.steps) > MAX_STAGES:
         return False
     if threads > 1:

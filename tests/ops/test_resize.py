@@ -47,6 +47,15 @@ def test_lines_run_in_c(channels):
     run_op("linear_interp_v2", {"X": noise(2, 6, channels)}, {"out_w": 4, "data_layout": "NHWC"}, kernel="resize")
 
 
+@pytest.mark.parametrize("op_type", ["nearest_interp_v2", "bilinear_interp_v2"])
+@pytest.mark.parametrize("channels", [1, 3, 8, 17])
+def test_planes_and_pixels_at_every_vector_edge(op_type, channels):
+    for height, width in ((11, channels + 14), (2, channels)):
+        attrs = CENTRES | {"out_h": height, "out_w": width}
+        run_op(op_type, {"X": noise(2, channels, 5, 9)}, attrs, kernel="resize")
+        run_op(op_type, {"X": noise(2, 5, 9, channels)}, attrs | {"data_layout": "NHWC"}, kernel="resize")
+
+
 def test_refusals():
     x = noise(1, 1, 2, 2)
     assert "must be positive" in refusal("bilinear_interp", {"X": x})
