@@ -12,7 +12,8 @@ typedef struct {
     int64_t kernel_height, stride_x, pad_left, dilation_y, groups;
     /* A row of the kernel is `runs` runs of `run_words` words, which begin `run_stride` words apart. */
     int64_t runs, run_words, run_stride;
-    /* The copy, in scratch after the offsets. Its rows are `span` pixels wide; the strides count operands. */
+    /* The copy, in scratch after the offsets. Its rows are `span` pixels wide; the strides count operands.
+     * With no rows, the input is in that form already, and is read in place. */
     int64_t patch_rows, span, patch_row_stride, patch_pixel_stride, patch_group_stride;
     int64_t sums, block_pixels, block_columns; /* integers: where in scratch the block is, and its size */
     gemm_blocking blocking;
@@ -117,17 +118,17 @@ static void multiply_block(const narrow_conv_args *args, const lite_task *task, 
     gemm_begin(&queue, p, block.pixels);
 #if SUMS_ARE_INTEGERS
     float *sums = (float *)(task->scratch + args->sums);
-    FOR_EACH_RUN(block, stage->out.width)
-    gemm_add(&queue,
-             (gemm_run){block.patch + row * row_words + x * p->a_stride, sums + done * p->c_stride, NULL, count});
+    FOR_EACH_RUN (block, stage->out.width)
+        gemm_add(&queue,
+                 (gemm_run){block.patch + row * row_words + x * p->a_stride, sums + done * p->c_stride, NULL, count});
     gemm_flush(&queue);
     lite_range filters = {block.first_filter, block.first_filter + block.filters};
-    FOR_EACH_RUN(block, stage->out.width) {
+    FOR_EACH_RUN (block, stage->out.width) {
         recode_run run = {block.at.n, block.at.y + row, x, count, filters, sums + done * p->c_stride, p->c_stride};
         recode_pixels(&args->ending, args->table, stage, task, run);
     }
 #else
-    FOR_EACH_RUN(block, stage->out.width) {
+    FOR_EACH_RUN (block, stage->out.width) {
         const float *residual = lite_row(&stage->other, task, block.at.n, block.at.y + row);
         float *out = lite_row(&stage->out, task, block.at.n, block.at.y + row) + x * p->c_stride + block.first_filter;
         gemm_add(&queue, (gemm_run){block.patch + row * row_words + x * p->a_stride, out,
@@ -188,8 +189,15 @@ LITE_KERNEL(narrow_conv) {
     };
     float *patch = (float *)task->scratch + round_up(problem.depth, 16);
     for (lite_cursor at = lite_first_row(stage, task); at.left > 0;) { /* within one image at a time */
-        ptrdiff_t rows = smaller(smaller(at.left, stage->out.height - at.y), args->patch_rows);
-        fill_patch(args, task, at, rows, (char *)patch);
+        ptrdiff_t rows = smaller(at.left, stage->out.height - at.y);
+        if (args->patch_rows) {
+            rows = smaller(rows, args->patch_rows);
+            fill_patch(args, task, at, rows, (char *)patch);
+        } else {
+            ptrdiff_t ring = stage->in.ring;
+            if (ring) rows = smaller(rows, ring - at.y % ring);
+            patch = (float *)lite_row_of(&stage->in, task, at.n, at.y, INPUT_SIZE);
+        }
         multiply_patch(args, task, &problem, at, rows, patch);
         lite_advance(&at, stage, rows);
     }

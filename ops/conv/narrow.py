@@ -22,8 +22,9 @@ _OPERAND_TYPES = {
     "fp16": dtypes.FLOAT16,
 }
 # The block of integer sums that waits for the epilogue.
-_BLOCK_COLUMNS, _BLOCK_BYTES = 64, 12288
+_BLOCK_COLUMNS, _BLOCK_BYTES = 64, 16384
 _WHOLE = 1 << 30
+POINTWISE = Geometry((1, 1), (1, 1), (1, 1), 0, 0, 1)
 LARGEST_SMALL_PAIR = 128
 """The largest sum of two weights whose products with any codes fit 16 bits."""
 
@@ -99,6 +100,11 @@ def pack_filter(tape: TapeBuilder, filters: Array, geometry: Geometry, arithmeti
     return NarrowFilter(arithmetic, weights, blocks, runs, words.shape[3], pixel_stride, group_stride)
 
 
+def _is_words_already(tape: TapeBuilder, source: View, arithmetic: str) -> bool:
+    is_aligned = not any(size % 4 for size in (source.offset, source.strides[0], *source.strides[2:]))
+    return per_word(arithmetic) == 4 and not tape.instruction_set.narrow[arithmetic].code_offset and is_aligned
+
+
 def emit_narrow(tape: TapeBuilder, source: View, packed: NarrowFilter, geometry: Geometry, ending: Ending) -> None:
     (kernel_height, kernel_width), (stride_y, stride_x), (dilation_y, dilation_x), top, left, groups = geometry
     arithmetic, weights, blocks, runs, run_words, pixel_stride, group_stride = packed
@@ -109,15 +115,19 @@ def emit_narrow(tape: TapeBuilder, source: View, packed: NarrowFilter, geometry:
     row_words = -(-span * pixel_stride // unit)
     if extent > 1:
         row_words = spaced(row_words)
-    rows = patch_rows(tape, weights, row_words, extent, stride_y, height)
-    sums = scratch = round_up(4 * (round_up(depth, 16) + ((rows - 1) * stride_y + extent) * row_words) + CODE_SLACK, 64)
+    if geometry == POINTWISE and _is_words_already(tape, source, arithmetic) and source.shape[2:] == (height, width):
+        rows, patch_words, row_words, pixel_stride = 0, 0, source.strides[2] // unit, source.strides[3]
+    else:
+        rows = patch_rows(tape, weights, row_words, extent, stride_y, height)
+        patch_words = ((rows - 1) * stride_y + extent) * row_words
+    sums = scratch = round_up(4 * (round_up(depth, 16) + patch_words) + CODE_SLACK, 64)
     block_pixels = block_columns = _WHOLE
     if arithmetic in INTEGER_ARITHMETIC:
         block_columns = round_up(min(filters // groups, _BLOCK_COLUMNS), blocks.panel)
         # Weights that do not stay in the cache want many pixels for each pass over them.
         is_small = weights.nbytes <= tape.tuning["gemm_small_weights"]
         block_pixels = _BLOCK_BYTES // (4 * block_columns) if is_small else blocks.row_block
-        scratch += 4 * (min(block_pixels, rows * width) + 8) * block_columns + CODE_SLACK
+        scratch += 4 * (min(block_pixels, (rows or height) * width) + 8) * block_columns + CODE_SLACK
     outputs = batch * height * width * filters
     tape.stage(
         kernel_name("narrow_conv", arithmetic),
@@ -137,9 +147,6 @@ def emit_narrow(tape: TapeBuilder, source: View, packed: NarrowFilter, geometry:
         weight_bytes=weights.nbytes,
         channel_slices=groups if groups > 1 else -(-filters // blocks.panel),
     )
-
-
-POINTWISE = Geometry((1, 1), (1, 1), (1, 1), 0, 0, 1)
 
 
 def rows_as_image(tape: TapeBuilder, view: View, length: int) -> View:

@@ -42,7 +42,7 @@ _LARGEST_SUMS = {2: 2**29 - 1, 4: 2**25 - 1}
 
 
 def _padded(values: Array) -> Array:
-    return np.pad(values, (0, CODE_SLACK))
+    return np.concatenate([values, np.zeros(CODE_SLACK, values.dtype)])
 
 
 def _operands(op: IntegerLayer, tape: TapeBuilder, arithmetic: str, scale: int = 1) -> tuple[View, Ending]:
@@ -106,7 +106,12 @@ def _transformed(filters: Array, tile: int) -> Array:
     """[positions, filters, channels]. No entry passes 144 * 128."""
     taps = np.ascontiguousarray(filters.transpose(2, 3, 0, 1), np.int16)
     for _ in range(2):  # down the columns, then along the rows
-        taps = np.stack([a * taps[0] + b * taps[1] + c * taps[2] for a, b, c in _TRANSFORMS[tile]], 1)
+        transformed = np.zeros((taps.shape[1], tile + 2, *taps.shape[2:]), np.int16)
+        for row, factors in enumerate(_TRANSFORMS[tile]):
+            for factor, line in zip(factors, taps):
+                if factor:
+                    transformed[:, row] += line if factor == 1 else factor * line
+        taps = transformed
     return taps.reshape(-1, *filters.shape[:2])
 
 
@@ -116,7 +121,7 @@ def _winograd(op: IntegerConv2d, tape: TapeBuilder, arithmetic: str, tile: int) 
     key = (op, "winograd", tile)
     if key not in tape.memo:
         tape.memo[key] = None
-        if op.largest_sum() <= _LARGEST_SUMS[tile]:
+        if op.largest_source() <= _LARGEST_SUMS[tile] or op.largest_sum() <= _LARGEST_SUMS[tile]:
             words = as_words(_transformed(op.weights.array, tile), arithmetic)
             panel = blocking(tape, words.shape[2], words.shape[1], arithmetic=arithmetic).panel
             tape.memo[key] = tape.weight(packed_panels(tape, words, panel, arithmetic))

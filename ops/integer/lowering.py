@@ -20,7 +20,7 @@ from ..pool import Pool2d
 from ..rewrites.fusion import has_constant_weights, keeps_lod, writing
 from .layers import MAX_DEPTH, for_each_filter
 from .pool import is_sliding_max
-from .recode import EXACT_KINDS, LARGEST_CODE, Recode, Recoding
+from .recode import EXACT_KINDS, LARGEST_CODE, Recode, Recoding, is_grid
 
 _GEOMETRY = ("strides", "paddings", "dilations", "groups", "padding_algorithm", "data_format")
 _LARGEST_WEIGHT = 128
@@ -122,7 +122,7 @@ def use_integer_layer(graph: Graph, op: Weighted) -> bool:
     if len(steps) not in (1, filters.shape[1] * (op.groups if isinstance(op, Conv2d) else 1)):
         return False
     found = as_integers(times_steps(op, filters, steps))
-    if found is None or not np.isin(zeros, range(LARGEST_CODE + 1)).all():
+    if found is None or not is_grid(grid.array):
         return False
     inputs = {
         "Input": codes,

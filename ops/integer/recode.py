@@ -47,6 +47,13 @@ def round_ties_away(x: Array) -> Array:
     return np.asarray(np.where(np.isfinite(x), whole + np.trunc(2 * (x - whole)), x))
 
 
+def is_grid(grid: Array) -> bool:
+    steps, zeros = grid
+    return bool(
+        ((steps > 0) & (steps < INF) & (zeros >= 0) & (zeros <= LARGEST_CODE) & (zeros == np.rint(zeros))).all()
+    )
+
+
 class Recoding(Weighted):
     """activation(result + Bias + ResidualData), as floats, or as codes if there is an OutputGrid."""
 
@@ -88,7 +95,7 @@ class Recoding(Weighted):
         if grid is None:
             return np.ones(1), np.zeros(1)
         steps, zeros = grid.array
-        if not ((steps > 0) & (steps < INF)).all() or not np.isin(zeros, range(LARGEST_CODE + 1)).all():
+        if not is_grid(grid.array):
             raise self.model_error(f"{self.label(grid)} must hold positive steps, and zeros that are codes")
         return steps, zeros
 
@@ -172,7 +179,7 @@ class Recoding(Weighted):
                 rows = np.array(table := self.table())
                 only_saturates = not self.writes_values and self._only_saturates(table)
             channels = rows.shape[1]
-            padded = np.pad(rows, ((0, 0), (0, round_up(channels, CODES_AT_ONCE) + CODES_AT_ONCE - channels)), "edge")
+            padded = rows.take(np.arange(round_up(channels, CODES_AT_ONCE) + CODES_AT_ONCE), 1, mode="clip")
             f = IDENTITY if self.activation.kind in _FOLDED_KINDS else self.activation
             words = (
                 self.source_kind,
