@@ -57,6 +57,7 @@ _FUNCTIONS: dict[str, Callable[[Array, Activation], Any]] = {
     "log": lambda x, f: np.log(x),
     "rsqrt": lambda x, f: 1 / np.sqrt(x),
     "reciprocal": lambda x, f: 1 / x,
+    "positive": lambda x, f: np.where(x > 0, x, 0),
 }
 _NUMBERS = {kind: number for number, kind in enumerate(_FUNCTIONS)}
 

@@ -43,6 +43,8 @@ INLINE vf activate(int kind, const lite_activation *act, vf x) {
         return 1.f / v_sqrt(x);
     case ACT_RECIPROCAL:
         return 1.f / x;
+    case ACT_POSITIVE:
+        return v_select(x > 0.f, x, v_zero());
     default:
         return x * x;
     }
@@ -84,5 +86,6 @@ void activate_block(const lite_activation *act, float *data, ptrdiff_t rows, ptr
         CASE(ACT_LOG);
         CASE(ACT_RSQRT);
         CASE(ACT_RECIPROCAL);
+        CASE(ACT_POSITIVE);
     }
 }

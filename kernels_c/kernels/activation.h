@@ -29,6 +29,7 @@ enum {
     ACT_LOG,
     ACT_RSQRT,
     ACT_RECIPROCAL,
+    ACT_POSITIVE, /* relu that turns NaN into 0 */
 };
 
 typedef struct {

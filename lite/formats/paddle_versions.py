@@ -36,6 +36,8 @@ def translate(desc: OpDesc, version: int) -> OpDesc:
             desc.attrs["flat_statistics"] = True
     if 0 < version < _FLOORING_FROM.get(desc.type, 0):
         desc.attrs["truncates"] = True
+    if desc.type == "relu" and 0 < version < _PADDLE_2:
+        desc.attrs["relu_keeps_nan"] = True
     if desc.type in _SWITCHED_ON:
         flag, since = _SWITCHED_ON[desc.type]
         if version >= since:

@@ -132,8 +132,14 @@ class Unary(Op):
         return self.x.array.astype(self.out.dtype, copy=False)
 
 
+_POSITIVE = Activation("positive")
+
+
 class ActivationOp(Unary, Activated):
     """An op that is only an activation, so that rewrites can move it into the op before it."""
+
+    relu_keeps_nan = fields.flag(False)
+    """As in Paddle 1. Later, relu turns NaN into 0. One that a rewrite has moved into another op always keeps it."""
 
     def own_activation(self) -> Activation | None:
         """None when the op's inputs or attributes make it something that C does not have."""
@@ -145,10 +151,18 @@ class ActivationOp(Unary, Activated):
         self.is_activation = own is not None
         return fused if self.post_op != "none" or own is None else own
 
+    def lone_activation(self) -> Activation:
+        """What it applies when it runs as an op of its own."""
+        return (
+            _POSITIVE
+            if self.type == "relu" and self.activation == RELU and not self.relu_keeps_nan
+            else self.activation
+        )
+
     def reference(self) -> None:
         x = self.argument()
-        # The bounds of relu are floats, which would round large integers.
-        self.out.store(np.maximum(x, 0) if x.dtype.kind != "f" and self.type == "relu" else self.activation.apply(x))
+        is_whole_relu = x.dtype.kind != "f" and self.type == "relu"  # RELU's float bound would round large integers
+        self.out.store((_POSITIVE if is_whole_relu else self.lone_activation()).apply(x))
 
 
 class Function(Unary):
@@ -224,5 +238,5 @@ class Pow(ActivationOp):
 def activate(op: ActivationOp, tape: TapeBuilder) -> str | None:
     if not op.is_activation:
         return "C has no such function"
-    emit_elementwise(tape, op.out, "copy", tape.view(op.x), None, op.activation_words)
+    emit_elementwise(tape, op.out, "copy", tape.view(op.x), None, op.lone_activation().words())
     return None

@@ -14,7 +14,7 @@ ROWS = F([[NAN, 1, 2, 0], [1, NAN, 2, 0], [1, 2, 0, NAN], [NAN] * 4, [1, INF, 2,
 @pytest.mark.parametrize(
     ("op_type", "attrs", "at_infinity", "at_minus_infinity"),
     [
-        ("relu", {}, INF, 0),  # as Paddle 1.8.5; later ones turn NaN into 0
+        ("relu", {"relu_keeps_nan": True}, INF, 0),  # as Paddle 1.8.5
         ("relu6", {}, 6, 0),
         ("brelu", {}, 24, 0),
         ("clip", {"min": -1.5, "max": 1.5}, 1.5, -1.5),
@@ -36,6 +36,10 @@ ROWS = F([[NAN, 1, 2, 0], [1, NAN, 2, 0], [1, 2, 0, NAN], [NAN] * 4, [1, INF, 2,
 def test_activations_keep_nan(op_type, attrs, at_infinity, at_minus_infinity):
     x, expected = np.tile(F([[NAN, INF, -INF], [NAN, at_infinity, at_minus_infinity]]), 13)
     check_op(op_type, {"X": x}, attrs, expected)
+
+
+def test_relu_turns_nan_into_zero():
+    check_op("relu", {"X": np.tile(F([NAN, INF, -INF, 2]), 13)}, {}, np.tile(F([0, INF, 0, 2]), 13))
 
 
 def test_extremes_keep_nan_as_in_paddle_3():
