@@ -78,7 +78,7 @@ INSTRUCTION_SETS = {
         InstructionSet("neon64", "aarch64", "neon", (_ALIGN,), ("asimd",), 4, (8, 8, 7, 0), _NARROW_NEON64),
         InstructionSet("neon32", "armv7l", "neon", _NEON32, ("neon", "vfpv4"), 4, (4, 4, 0, 0), _NARROW_NEON32),
         InstructionSet(
-            "generic", None, "generic", (), (), 4, (6, 4, 0, 0), {"pairs": Arithmetic(tile_rows=(4, 3, 0, 0))}
+            "generic", None, "generic", (_ALIGN,), (), 4, (6, 4, 0, 0), {"pairs": Arithmetic(tile_rows=(4, 3, 0, 0))}
         ),
     )
 }
