@@ -43,8 +43,8 @@ class Blocking(NamedTuple):
     sparse_percent: int = 0
 
     def workspace_bytes(self, depth: int) -> int:
-        """For the lists of a block's values that are not zero. C rounds a block up to whole tiles."""
-        return (self.row_block + 8) * (5 * depth + 2 * -(-depth // self.sparse_depth_block)) + 128
+        """For a block's rows, and the lists of their values that are not zero. C rounds it up to whole tiles."""
+        return (self.row_block + 8) * (24 + 5 * depth + 2 * -(-depth // self.sparse_depth_block)) + 192
 
 
 def blocking(tape: TapeBuilder, depth: int, columns: int, *, arithmetic: str = FLOAT) -> Blocking:

@@ -61,6 +61,10 @@ static void multiply_block(const gemm_queue *queue, gemm_panel *panel, ptrdiff_t
     panel->last_lanes = used - (vectors - 1) * V_LANES;
     for (ptrdiff_t j = 0; j < vectors; j++)
         panel->bias[j] = k == 0 && p->bias ? v_load_some(p->bias + column + j * V_LANES, used - j * V_LANES) : v_zero();
+    if (TILES_CAN_RECODE && (panel->recoding = p->recoding)) {
+        panel->table = p->table + column * p->recoding->channel_step;
+        column /= PER_WORD;
+    }
     for (int i = 0; i < queue->run_count; i++) {
         gemm_run run = queue->runs[i];
         run.a += p->offsets ? 0 : k;
@@ -79,6 +83,10 @@ static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t 
         block = round_up(divide_up(block, divide_up(block, p->blocking->depth_block)), DEPTH_UNROLL);
 
     gemm_panel panel;
+    /* The tiles share out the fetching of as many weights as they use. */
+    unsigned tile_count = (unsigned)queue->queued_rows / tile_rows[tile_vectors(width / V_LANES) - 1] + 1;
+    panel.prefetch_step =
+        smaller((unsigned)width * DEPTH_UNROLL / larger(tile_count - 1, 1) + 1, PREFETCH_LINES * FLOATS_PER_LINE);
     panel.a_stride = p->a_stride, panel.b_stride = width, panel.c_stride = p->c_stride;
     for (ptrdiff_t k = 0; k < p->depth; k += block) {
         const float *b = p->b + column * p->depth + k * width;

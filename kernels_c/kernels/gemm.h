@@ -7,8 +7,10 @@
 #ifndef LITE_GEMM_H
 #define LITE_GEMM_H
 
-#include "../simd/words.h"
-#include "activation.h"
+#include "recoding.h"
+
+/* Whether a tile can turn its sums into codes while they are in registers. */
+enum { TILES_CAN_RECODE = LITE_ARITHMETIC == LITE_QUADS && V_NARROW_GROUPS > 1 };
 
 /* The part of a kernel's arguments that says how B is packed and how to block for the cache. */
 typedef struct {
@@ -40,6 +42,9 @@ typedef struct {
     const float *bias;
     const lite_activation *activation;
     void *workspace; /* when not NULL, A is likely to hold many zeros, and any offsets run on for whole vectors */
+    /* When not NULL, C and the addend hold codes, though their strides still count words. The depth is one block. */
+    const lite_recoding *recoding;
+    const float *table;
 } gemm_problem;
 
 typedef struct {

@@ -7,6 +7,8 @@
 enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 4, FLOATS_PER_LINE = 16 };
 enum { DEPTH_UNROLL = LITE_ARITHMETIC == LITE_FP16 ? 2 : 4 }; /* ARM libraries have to stay small */
 
+enum { PREFETCH_LINES = V_LANES == FLOATS_PER_LINE ? 4 : 1 }; /* the most in that many steps */
+
 /* One block of the columns that a tile spans, as the tiles see it. */
 typedef struct {
     vf bias[MAX_TILE_VECTORS];
@@ -15,7 +17,10 @@ typedef struct {
     ptrdiff_t depth, a_stride, b_stride, c_stride, addend_stride;
     int last_lanes; /* the columns in use in the last vector */
     const lite_activation *activation;
+    const lite_recoding *recoding;
+    const float *table;                   /* at the first of these columns */
     const float *prefetch, *prefetch_end; /* weights still to fetch; each tile takes a part */
+    ptrdiff_t prefetch_step;              /* how far that moves on in DEPTH_UNROLL steps */
 #ifdef V_MULTIPLIES_BY_LANE
     ptrdiff_t vector_depth; /* how much of the depth can be read from A as whole vectors */
 #endif
@@ -55,10 +60,10 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
     const int turns = rows == 1 && LITE_ARITHMETIC == LITE_FLOAT ? DEPTH_UNROLL : 1;
     UNROLL
     for (int slot = vectors; slot < turns * vectors; slot++) sums[slot] = v_zero();
-    for (; k < unrolled; k += DEPTH_UNROLL, prefetch += FLOATS_PER_LINE) {
-        __builtin_prefetch(prefetch, 0, 2);
+    for (; k < unrolled; k += DEPTH_UNROLL, prefetch += PREFETCH_LINES > 1 ? panel->prefetch_step : FLOATS_PER_LINE) {
         UNROLL
         for (int u = 0; u < DEPTH_UNROLL; u++, b += b_stride) {
+            if (u < PREFETCH_LINES) __builtin_prefetch(prefetch + u * FLOATS_PER_LINE, 0, 2);
             KEEP_POINTER(b);
             multiply_step(sums, a, gathered ? offsets[k + u] : k + u, b, u % turns * vectors, rows, vectors);
         }
@@ -85,6 +90,45 @@ INLINE void store_tile(const vf *sums, float *c, ptrdiff_t stride, int rows, int
     }
 }
 
+INLINE void prefetch_rows(const float *row, ptrdiff_t stride, int rows, int lines) {
+    UNROLL
+    for (int i = 0; i < rows; i++, row += stride) {
+        KEEP_POINTER(row);
+        UNROLL
+        for (int j = 0; j < lines; j++) __builtin_prefetch(row + j * FLOATS_PER_LINE);
+    }
+}
+
+/* The integer epilogue, a step at a time so that the code for each exists once. */
+INLINE void recode_tile(vf *y, const gemm_panel *panel, float *c, const float *residual, int rows, int vectors) {
+    const lite_recoding *how = panel->recoding;
+#define FOR_EACH_VALUE(statement)                                   \
+    UNROLL                                                          \
+    for (int j = 0; j < vectors; j++) {                             \
+        vf entries[TABLE_ROWS], *value = y + j;                     \
+        const float *table = panel->table;                          \
+        KEEP_POINTER(table);                                        \
+        load_entries(how, table, j * V_LANES, entries);             \
+        UNROLL                                                      \
+        for (int i = 0; i < rows; i++, value += vectors) statement; \
+    }
+    FOR_EACH_VALUE(*value = __builtin_convertvector((vi)*value, vf) * entries[SCALE] + entries[BIAS])
+    if (residual) {
+        FOR_EACH_VALUE(*value += load_values(FROM_CODES, (const char *)(residual + i * panel->addend_stride), j, 0) *
+                                 entries[RESIDUAL_SCALE])
+    }
+    if (how->curve.kind == ACT_GATE) {
+        FOR_EACH_VALUE(*value = finish(how, CURVE_GATE, *value, entries))
+    }
+    if (!how->only_saturates) {
+        FOR_EACH_VALUE(*value = v_clamp(*value, entries[LOW], entries[HIGH]))
+    }
+    const ptrdiff_t stride = panel->c_stride;
+    const int count = (vectors - 1) * V_LANES + panel->last_lanes;
+    UNROLL
+    for (int i = 0; i < rows; i++, c += stride) v_store_narrowed((uint8_t *)c, y + i * vectors, vectors, count);
+}
+
 /* Computes `run->rows` rows, a multiple of `rows`. The last three arguments must be constants. */
 INLINE void gemm_tiles(gemm_panel *panel, const gemm_run *run, int rows, int vectors, int gathered) {
     const float *a = run->a, *addend = run->addend;
@@ -93,7 +137,17 @@ INLINE void gemm_tiles(gemm_panel *panel, const gemm_run *run, int rows, int vec
         vf sums[MAX_TILE_ROWS * MAX_TILE_VECTORS];
         UNROLL
         for (int slot = 0; slot < rows * vectors; slot++) sums[slot] = v_first_sum(panel->bias[slot % vectors]);
+        if (PREFETCH_LINES > 1) {
+            const int lines = TILES_CAN_RECODE ? 1 : vectors;
+            if (addend) prefetch_rows(addend, panel->addend_stride, rows, lines);
+            prefetch_rows(c, panel->c_stride, rows, lines);
+        }
         multiply_tile(sums, panel, a, rows, vectors, gathered);
+        if (TILES_CAN_RECODE && panel->recoding) {
+            recode_tile(sums, panel, c, addend, rows, vectors);
+            if (addend) addend += rows * panel->addend_stride;
+            continue;
+        }
         UNROLL
         for (int slot = 0; slot < rows * vectors; slot++)
             sums[slot] = v_last_sum(sums[slot], panel->bias[slot % vectors]);

@@ -1,5 +1,5 @@
 /* Convolution on the GEMM core with operands of 8 or 16 bits. Like conv.c it reads a padded copy of a few rows, and
- * making that copy also converts them. Integer sums pass through a block in scratch on their way to the epilogue.
+ * making that copy also converts them. Integer sums that the tiles do not recode pass through a block in scratch.
  *
  * Arithmetic: pairs quads small_quads bf16 fp16 */
 #include "gemm.h"
@@ -117,32 +117,41 @@ static void multiply_block(const narrow_conv_args *args, const lite_task *task, 
     gemm_queue queue;
     gemm_begin(&queue, p, block.pixels);
 #if SUMS_ARE_INTEGERS
-    float *sums = (float *)(task->scratch + args->sums);
-    FOR_EACH_RUN (block, stage->out.width)
-        gemm_add(&queue,
-                 (gemm_run){block.patch + row * row_words + x * p->a_stride, sums + done * p->c_stride, NULL, count});
-    gemm_flush(&queue);
-    lite_range filters = {block.first_filter, block.first_filter + block.filters};
-    FOR_EACH_RUN (block, stage->out.width) {
-        recode_run run = {block.at.n, block.at.y + row, x, count, filters, sums + done * p->c_stride, p->c_stride};
-        recode_pixels(&args->ending, args->table, stage, task, run);
+    if (!(TILES_CAN_RECODE && p->recoding)) {
+        float *sums = (float *)(task->scratch + args->sums);
+        FOR_EACH_RUN (block, stage->out.width)
+            gemm_add(&queue, (gemm_run){block.patch + row * row_words + x * p->a_stride, sums + done * p->c_stride,
+                                        NULL, count});
+        gemm_flush(&queue);
+        lite_range filters = {block.first_filter, block.first_filter + block.filters};
+        FOR_EACH_RUN (block, stage->out.width) {
+            recode_run run = {block.at.n, block.at.y + row, x, count, filters, sums + done * p->c_stride, p->c_stride};
+            recode_pixels(&args->ending, args->table, stage, task, run);
+        }
+        return;
     }
-#else
-    FOR_EACH_RUN (block, stage->out.width) {
-        const float *residual = lite_row(&stage->other, task, block.at.n, block.at.y + row);
-        float *out = lite_row(&stage->out, task, block.at.n, block.at.y + row) + x * p->c_stride + block.first_filter;
-        gemm_add(&queue, (gemm_run){block.patch + row * row_words + x * p->a_stride, out,
-                                    residual ? residual + x * p->addend_stride + block.first_filter : NULL, count});
-    }
-    gemm_flush(&queue);
 #endif
+    FOR_EACH_RUN (block, stage->out.width) {
+        const char *residual = lite_row_of(&stage->other, task, block.at.n, block.at.y + row, INPUT_SIZE);
+        char *out = lite_row_of(&stage->out, task, block.at.n, block.at.y + row, INPUT_SIZE);
+        ptrdiff_t first = block.first_filter * INPUT_SIZE;
+        gemm_add(&queue,
+                 (gemm_run){block.patch + row * row_words + x * p->a_stride, (float *)(out + first) + x * p->c_stride,
+                            residual ? (const float *)(residual + first) + x * p->addend_stride : NULL, count});
+    }
+    gemm_flush(&queue);
 }
 
 static void multiply_patch(const narrow_conv_args *args, const lite_task *task, gemm_problem *p, lite_cursor at,
                            ptrdiff_t rows, const float *patch) {
     ptrdiff_t filters = args->stage.out.channels / args->groups, padded = round_up(filters, V_LANES);
     ptrdiff_t width = args->stage.out.width, pixels = rows * width;
-    ptrdiff_t step = round_up(divide_up(pixels, divide_up(pixels, args->block_pixels)), GEMM_ROWS_2);
+    ptrdiff_t step = pixels, block_columns = padded;
+    const int has_block = SUMS_ARE_INTEGERS && !p->recoding;
+    if (has_block) {
+        step = round_up(divide_up(pixels, divide_up(pixels, args->block_pixels)), GEMM_ROWS_2);
+        block_columns = args->block_columns;
+    }
     const float *weights = lite_address(task, args->weights), *bias = lite_address(task, args->bias);
     lite_range groups = {0, 1}, columns = {0, filters};
     if (args->groups > 1)
@@ -159,17 +168,32 @@ static void multiply_patch(const narrow_conv_args *args, const lite_task *task, 
                                  smaller(step, pixels - first),
                                  0,
                                  0};
-            for (ptrdiff_t column = columns.begin; column < columns.end; column += args->block_columns) {
+            for (ptrdiff_t column = columns.begin; column < columns.end; column += block_columns) {
                 block.first_filter = group * filters + column;
-                block.filters = smaller(args->block_columns, columns.end - column);
+                block.filters = smaller(block_columns, columns.end - column);
                 /* The block of sums has room for whole vectors. */
-                p->columns.end = SUMS_ARE_INTEGERS ? round_up(block.filters, V_LANES) : block.filters;
+                p->columns.end = has_block ? round_up(block.filters, V_LANES) : block.filters;
                 p->b = weights + (group * padded + column) * p->depth;
                 p->bias = bias ? bias + block.first_filter : NULL;
+                if (p->recoding)
+                    p->table =
+                        (const float *)lite_address(task, args->table) + block.first_filter * p->recoding->channel_step;
                 multiply_block(args, task, p, block);
             }
         }
 }
+
+#if SUMS_ARE_INTEGERS
+/* The usual endings need no block of sums. */
+static void recode_in_tiles(const narrow_conv_args *args, gemm_problem *p) {
+    const lite_recoding *how = &args->ending;
+    ptrdiff_t out_stride = args->stage.out.pixel_stride, residual_stride = args->stage.other.pixel_stride;
+    if (!how->writes_codes || how->residual_kind == FROM_FLOATS || curve_of(how) > CURVE_GATE ||
+        p->depth > args->blocking.depth_block || out_stride % PER_WORD || residual_stride % PER_WORD)
+        return;
+    p->recoding = how, p->c_stride = out_stride / PER_WORD, p->addend_stride = residual_stride / PER_WORD;
+}
+#endif
 
 LITE_KERNEL(narrow_conv) {
     const lite_stage *stage = &args->stage;
@@ -187,6 +211,9 @@ LITE_KERNEL(narrow_conv) {
         .activation = &args->activation,
 #endif
     };
+#if SUMS_ARE_INTEGERS
+    if (TILES_CAN_RECODE) recode_in_tiles(args, &problem);
+#endif
     float *patch = (float *)task->scratch + round_up(problem.depth, 16);
     for (lite_cursor at = lite_first_row(stage, task); at.left > 0;) { /* within one image at a time */
         ptrdiff_t rows = smaller(at.left, stage->out.height - at.y);

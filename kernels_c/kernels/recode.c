@@ -1,11 +1,6 @@
 /* The integer kernels' epilogue, which is also a kernel of its own: it quantises, dequantises, rescales and adds. */
 #include "recode.h"
 
-#include "../simd/functions.h"
-
-enum { SCALE, BIAS, RESIDUAL_SCALE, FACTOR, SHIFT, LOW, HIGH, TABLE_ROWS };
-enum { CURVE_NONE, CURVE_GATE, CURVE_LEAKY, CURVE_ROUND };
-
 typedef struct {
     int in_kind, residual_kind, curve, writes_codes, clamps;
 } recode_form;
@@ -20,47 +15,19 @@ typedef struct {
 
 INLINE ptrdiff_t size_of(int kind) { return kind == FROM_CODES ? 1 : 4; }
 
-INLINE int curve_of(const lite_recoding *how) {
-    if (how->tie.value != 0) return CURVE_ROUND;
-    return how->curve.kind == ACT_GATE ? CURVE_GATE : how->curve.kind == ACT_LEAKY ? CURVE_LEAKY : CURVE_NONE;
-}
-
-INLINE vf load_values(int kind, const char *p, int vector, ptrdiff_t count) {
-    const float *words = (const float *)p + vector * V_LANES;
-    count -= vector * V_LANES;
-    if (kind == FROM_FLOATS) return count > 0 ? v_load_some(words, count) : v_zero();
-    vi whole = kind == FROM_CODES ? v_widen((const uint8_t *)p + vector * V_LANES) : (vi)v_load(words);
-    return __builtin_convertvector(whole, vf);
-}
-
-/* From y with its residual to the result before its clamp. `entries` are the channels' own, by row of the table. */
-INLINE vf finish(const lite_recoding *how, int curve, vf y, const vf *entries) {
-    const lite_activation *f = &how->curve;
-    if (curve == CURVE_GATE)
-        y *= v_clamp(y * f->slope.value + f->offset.value, v_set(f->low.value), v_set(f->high.value));
-    else if (curve == CURVE_LEAKY)
-        y = v_select(y < 0.f, y * f->slope.value, y);
-    else if (curve == CURVE_ROUND)
-        y = v_round(y, how->tie.value);
-    if (curve != CURVE_NONE) y = y * entries[FACTOR] + entries[SHIFT];
-    return y;
-}
-
+/* `count` channels, which reach into the last of `groups` groups of CODES_AT_ONCE. */
 INLINE void recode_channels(const lite_recoding *how, const recode_job *job, recode_form form, ptrdiff_t c,
-                            ptrdiff_t count) {
-    vf entries[CODE_VECTORS][TABLE_ROWS], y[CODE_VECTORS];
-    const float *column = job->table + c * how->channel_step;
+                            ptrdiff_t count, int groups) {
+    const int vectors = groups * CODE_VECTORS;
+    vf entries[V_NARROW_GROUPS * CODE_VECTORS][TABLE_ROWS], y[V_NARROW_GROUPS * CODE_VECTORS];
     UNROLL
-    for (int row = 0; row < TABLE_ROWS; row++, column += how->table_stride) {
-        UNROLL
-        for (int j = 0; j < CODE_VECTORS; j++) entries[j][row] = v_load(column + j * V_LANES);
-    }
+    for (int j = 0; j < vectors; j++) load_entries(how, job->table, c + j * V_LANES, entries[j]);
     const char *in = job->in + c * size_of(form.in_kind);
     const char *residual = form.residual_kind ? job->residual + c * size_of(form.residual_kind) : NULL;
     char *out = job->out + c * (form.writes_codes ? 1 : 4);
     for (ptrdiff_t i = 0; i < job->pixels; i++, in += job->in_stride, out += job->out_stride) {
         UNROLL
-        for (int j = 0; j < CODE_VECTORS; j++) {
+        for (int j = 0; j < vectors; j++) {
             y[j] = load_values(form.in_kind, in, j, count) * entries[j][SCALE] + entries[j][BIAS];
             if (form.residual_kind)
                 y[j] += load_values(form.residual_kind, residual, j, count) * entries[j][RESIDUAL_SCALE];
@@ -69,7 +36,7 @@ INLINE void recode_channels(const lite_recoding *how, const recode_job *job, rec
             if (!form.writes_codes && count > j * V_LANES)
                 v_store_some((float *)out + j * V_LANES, y[j], count - j * V_LANES);
         }
-        if (form.writes_codes) v_store_codes((uint8_t *)out, v_narrow(y), count);
+        if (form.writes_codes) v_store_narrowed((uint8_t *)out, y, groups, count);
         if (form.residual_kind) residual += job->residual_stride;
     }
 }
@@ -77,9 +44,14 @@ INLINE void recode_channels(const lite_recoding *how, const recode_job *job, rec
 INLINE void recode_block(const lite_recoding *shared, const recode_job *shared_job, recode_form form) {
     const lite_recoding how = *shared; /* copies, which the stores cannot alias */
     const recode_job job = *shared_job;
+    const int groups = __builtin_constant_p(form.curve) ? V_NARROW_GROUPS : 1, most = groups * CODES_AT_ONCE;
     ptrdiff_t c = 0;
-    for (; c + CODES_AT_ONCE <= job.channels; c += CODES_AT_ONCE) recode_channels(&how, &job, form, c, CODES_AT_ONCE);
-    if (c < job.channels) recode_channels(&how, &job, form, c, job.channels - c);
+    for (; c + most <= job.channels; c += most) recode_channels(&how, &job, form, c, most, groups);
+    ptrdiff_t rest = job.channels - c;
+    UNROLL
+    for (int needed = 1; needed <= V_NARROW_GROUPS; needed++)
+        if (needed <= groups && divide_up(rest, CODES_AT_ONCE) == needed)
+            recode_channels(&how, &job, form, c, rest, needed);
 }
 
 /* The usual forms get loops without branches. */
@@ -134,18 +106,26 @@ typedef struct {
 static void recode_planes(const recode_args *args, const lite_task *task, lite_cursor at) {
     const lite_recoding how = args->how;
     const lite_image *in = &args->stage.in;
+    enum { MAX_PLANES = 4 };
+    const int planes = in->channels;
     const float *table = lite_address(task, args->table), *plane = lite_row(in, task, at.n, at.y);
     float *words = (float *)lite_row_of(&args->stage.out, task, at.n, at.y, 1);
-    int curve = curve_of(&how);
-    for (ptrdiff_t c = 0, width = in->width; c < in->channels; c++, plane += in->channel_stride) {
-        vf entries[TABLE_ROWS];
+    vf entries[MAX_PLANES][TABLE_ROWS];
+    for (int c = 0; c < planes; c++)
         for (int row = 0; row < TABLE_ROWS; row++)
-            entries[row] = v_set(table[row * how.table_stride + c * how.channel_step]);
-        for (ptrdiff_t x = 0; x < width; x += V_LANES) {
-            vf y = finish(&how, curve, v_load_some(plane + x, width - x) * entries[SCALE] + entries[BIAS], entries);
-            vu codes = ((vu)v_low_bits_rounded(v_clamp(y, entries[LOW], entries[HIGH])) & 255) << 8 * (unsigned)c;
-            v_store_some(words + x, (vf)(c ? codes | (vu)v_load_some(words + x, width - x) : codes), width - x);
+            entries[c][row] = v_set(table[row * how.table_stride + c * how.channel_step]);
+    for (ptrdiff_t x = 0, width = in->width, apart = in->channel_stride; x < width; x += V_LANES) {
+        vu codes = {0};
+        UNROLL
+        for (int c = 0; c < MAX_PLANES; c++) {
+            if (c >= planes) break;
+            const vf *own = entries[c];
+            __builtin_prefetch(plane + c * apart + x + 4 * in->row_stride, 0, 2);
+            vf y = v_load_some(plane + c * apart + x, width - x) * own[SCALE] + own[BIAS];
+            y = finish(&how, how.tie.value != 0 ? CURVE_ROUND : CURVE_NONE, y, own);
+            codes |= ((vu)v_low_bits_rounded(v_clamp(y, own[LOW], own[HIGH])) & 255) << 8 * (unsigned)c;
         }
+        v_store_some(words + x, (vf)codes, width - x);
     }
 }
 

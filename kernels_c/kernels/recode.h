@@ -1,27 +1,8 @@
-/* The epilogue of the integer kernels. With a table row for each name and an entry for each channel:
- *
- *     y = in * SCALE + BIAS + residual * RESIDUAL_SCALE
- *     y = f(y) * FACTOR + SHIFT                              unless the activation is folded into the other rows
- *     out = clamp(y, LOW, HIGH)                              as a float, or rounded to a code
- *
- * Nothing here is fused or approximated, so every instruction set gives the same bits. ops/integer/recode.py
- * makes the table. */
+/* Applies the integer kernels' epilogue to sums that wait in memory. */
 #ifndef LITE_RECODE_H
 #define LITE_RECODE_H
 
-#include "../simd/words.h"
-#include "activation.h"
-
-enum { FROM_NOTHING, FROM_FLOATS, FROM_CODES, FROM_SUMS };
-
-typedef struct {
-    int64_t in_kind, residual_kind, writes_codes;
-    int64_t only_saturates; /* LOW is 0, HIGH is 255, and no y can pass 2^31 */
-    int64_t table_stride;   /* floats from one row of the table to the next */
-    int64_t channel_step;   /* 0 when the start of each row serves for all channels, else 1 */
-    lite_real tie;          /* when not 0, f rounds, and takes ties as v_round does */
-    lite_activation curve;  /* f, if it is ACT_GATE or ACT_LEAKY. A smooth kind follows the clamp, on floats. */
-} lite_recoding;
+#include "recoding.h"
 
 /* Pixels from `x` on in one row of a stage's output. `in` points at the first one's first channel in the range. */
 typedef struct {

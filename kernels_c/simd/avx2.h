@@ -1,6 +1,7 @@
 #include <immintrin.h>
 
 #define V_REGISTERS 16
+#define V_SQUEEZED_ROWS 1
 #define V_MASKS_ARE_FREE 0
 
 INLINE vf v_set(float x) { return _mm256_set1_ps(x); }
@@ -54,10 +55,11 @@ INLINE vf v_sqrt(vf a) { return _mm256_sqrt_ps(a); }
 #define LANES_16(m) LANES_4(m) LANES_4(m + 4) LANES_4(m + 8) LANES_4(m + 12)
 #define LANES_64(m) LANES_16(m) LANES_16(m + 16) LANES_16(m + 32) LANES_16(m + 48)
 
-INLINE int v_squeeze(vf v, int first, float *values, uint8_t *positions) {
+INLINE int v_squeeze(const vf *v, int first, float *const *values, uint8_t *positions) {
     static const uint64_t lanes_of[256] = {LANES_64(0) LANES_64(64) LANES_64(128) LANES_64(192)};
-    int mask = _mm256_movemask_ps(_mm256_cmp_ps(v, _mm256_setzero_ps(), _CMP_NEQ_UQ));
-    v_store(values, _mm256_permutevar8x32_ps(v, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&lanes_of[mask]))));
+    int mask = _mm256_movemask_ps(_mm256_cmp_ps(*v, _mm256_setzero_ps(), _CMP_NEQ_UQ));
+    v_store(*values,
+            _mm256_permutevar8x32_ps(*v, _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&lanes_of[mask]))));
     uint64_t numbered = lanes_of[mask] + first * UINT64_C(0x0101010101010101);
     memcpy(positions, &numbered, sizeof numbered);
     return __builtin_popcount(mask);

@@ -1,6 +1,7 @@
 #include <immintrin.h>
 
 #define V_REGISTERS 32
+#define V_SQUEEZED_ROWS 2
 /* A partial load or store costs no more than a whole one. */
 #define V_MASKS_ARE_FREE 1
 
@@ -34,10 +35,11 @@ INLINE vf v_sqrt(vf a) { return _mm512_sqrt_ps(a); }
 #endif
 
 /* Compresses in registers and stores whole vectors: a compressing store takes Zen 4 over a hundred cycles. */
-INLINE int v_squeeze(vf v, int first, float *values, uint8_t *positions) {
-    __mmask16 mask = _mm512_cmp_ps_mask(v, _mm512_setzero_ps(), _CMP_NEQ_UQ);
+INLINE int v_squeeze(const vf *v, int first, float *const *values, uint8_t *positions) {
+    __mmask16 mask = _mm512_cmp_ps_mask((vf)((vi)v[0] | (vi)v[1]), _mm512_setzero_ps(), _CMP_NEQ_UQ);
     vi numbered = (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
-    v_store(values, _mm512_mask_compress_ps(v, mask, v));
+    v_store(values[0], _mm512_mask_compress_ps(v[0], mask, v[0]));
+    v_store(values[1], _mm512_mask_compress_ps(v[1], mask, v[1]));
     __m512i kept = _mm512_mask_compress_epi32((__m512i)numbered, mask, (__m512i)numbered);
     _mm_storeu_si128((__m128i *)positions, _mm512_cvtepi32_epi8(kept));
     return __builtin_popcount(mask);

@@ -1,6 +1,27 @@
 INLINE vi v_widen(const uint8_t *p) { return (vi)_mm512_cvtepu8_epi32((__m128i)v_load_codes(p)); }
 INLINE vs v_shorts(const uint8_t *p) { return (vs)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)p)); }
-INLINE vb v_narrow(const vf *values) { return (vb)_mm512_cvtepi32_epi8(_mm512_cvtps_epi32(values[0])); }
+
+#define V_NARROW_SATURATES 1
+#define V_NARROW_GROUPS 4
+
+/* Packing works within quarters, so it leaves a 4 x 4 matrix of groups of four codes to be transposed. */
+INLINE void v_store_narrowed(uint8_t *p, const vf *values, int groups, int count) {
+    const vi transposed = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    __m512i whole[4];
+    UNROLL
+    for (int j = 0; j < 4; j++) whole[j] = _mm512_cvtps_epi32(values[j % groups]);
+    __m512i codes = _mm512_packus_epi16(_mm512_packs_epi32(whole[0], whole[1]), _mm512_packs_epi32(whole[2], whole[3]));
+    codes = _mm512_permutexvar_epi32((__m512i)transposed, codes);
+    if (__builtin_constant_p(count) && count == 64)
+        v_store((float *)p, (vf)codes);
+    else if (groups == 1) /* a narrower store crosses fewer cache lines */
+        _mm_mask_storeu_epi8(p, v_mask(count), _mm512_castsi512_si128(codes));
+    else if (groups == 2)
+        _mm256_mask_storeu_epi8(p, UINT32_MAX >> (32 - count), _mm512_castsi512_si256(codes));
+    else
+        _mm512_mask_storeu_epi8(p, UINT64_MAX >> (64 - count), codes);
+}
+
 INLINE void v_store_some_codes(uint8_t *p, vb codes, int count) {
     _mm_mask_storeu_epi8(p, v_mask(count), (__m128i)codes);
 }
@@ -34,18 +55,15 @@ INLINE vf v_dot(int slot, vf sum, vf codes, vf weights) {
     return (vf)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)codes, (__m512i)weights);
 }
 
-/* Each row goes in one quarter of the vector. That makes a 4 x 4 matrix of groups of four codes, which is transposed,
- * and then so is each quarter's matrix of bytes. The bytes of absent rows meet weights of zero. */
+/* Each row fills one byte of every word. The bytes of absent rows meet weights of zero. */
 INLINE vf v_weave(const uint8_t *const *rows, ptrdiff_t at, int count) {
-    if (count == 1) return (vf)v_widen(rows[0] + at);
-    __m512i quarters = _mm512_broadcast_i32x4((__m128i)v_load_codes(rows[0] + at));
-    quarters = _mm512_inserti32x4(quarters, (__m128i)v_load_codes(rows[1] + at), 1);
-    if (count > 2) quarters = _mm512_inserti32x4(quarters, (__m128i)v_load_codes(rows[2] + at), 2);
-    if (count > 3) quarters = _mm512_inserti32x4(quarters, (__m128i)v_load_codes(rows[3] + at), 3);
-    const vi groups = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    const vb bytes = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    quarters = _mm512_permutexvar_epi32((__m512i)groups, quarters);
-    return (vf)_mm512_shuffle_epi8(quarters, _mm512_broadcast_i32x4((__m128i)bytes));
+    const __m512i picks = (__m512i)((vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101);
+    __m512i words = _mm512_shuffle_epi8(_mm512_broadcast_i32x4((__m128i)v_load_codes(rows[0] + at)), picks);
+    UNROLL
+    for (int i = 1; i < count; i++)
+        words = _mm512_mask_shuffle_epi8(words, UINT64_C(0x1111111111111111) << i,
+                                         _mm512_broadcast_i32x4((__m128i)v_load_codes(rows[i] + at)), picks);
+    return (vf)words;
 }
 
 #elif LITE_ARITHMETIC == LITE_BF16

@@ -11,8 +11,8 @@
  *   v_set_quad(p)            four floats in every group of four lanes
  *   v_spread(v, lane)        one lane of each group of four, in all of that group
  *   v_squeeze(v, first, values, positions)
- *                            stores the lanes that are not 0, and `first` plus their numbers, and counts them;
- *                            it may write V_LANES entries to each
+ *                            of V_SQUEEZED_ROWS vectors, stores the lanes where any is not 0, and `first` plus
+ *                            their numbers, and counts them; it may write V_LANES entries to each list
  * The build defines V_LANES, and LITE_SIMD_HEADER as the header to use. */
 #ifndef LITE_SIMD_H
 #define LITE_SIMD_H

@@ -10,6 +10,8 @@
  *   v_shorts(p)                   2 * V_LANES codes as 16-bit integers
  *   v_narrow(values)              16 floats in [0, 255], rounded to even, as codes; NaN gives 0
  *   v_store_some_codes(p, v, n)   the first n < 16 of them
+ *   v_store_narrowed(p, values, groups, n)
+ *                                 in place of v_narrow: stores n codes, from up to V_NARROW_GROUPS times 16 floats
  * and, for each arithmetic that it has:
  *   v_dot(slot, sum, a, b)        sum + the dot product of each word of a with that of b; `slot` as in v_accumulate
  *   v_dot_lane(sum, b, a, lane)   the same with one word of a, where sets multiply by lane
@@ -67,6 +69,11 @@ INLINE void v_store_codes(uint8_t *p, vb codes, ptrdiff_t count) {
     else
         v_store_some_codes(p, codes, (int)count);
 }
+
+#ifndef V_NARROW_GROUPS
+#define V_NARROW_GROUPS 1
+#define v_store_narrowed(p, values, groups, count) v_store_codes(p, v_narrow(values), count)
+#endif
 
 #if LITE_ARITHMETIC == LITE_FLOAT
 #define v_dot v_accumulate

@@ -23,7 +23,6 @@ _OPERAND_TYPES = {
 }
 # The block of integer sums that waits for the epilogue.
 _BLOCK_COLUMNS, _BLOCK_BYTES = 64, 16384
-_WHOLE = 1 << 30
 POINTWISE = Geometry((1, 1), (1, 1), (1, 1), 0, 0, 1)
 LARGEST_SMALL_PAIR = 128
 """The largest sum of two weights whose products with any codes fit 16 bits."""
@@ -121,7 +120,7 @@ def emit_narrow(tape: TapeBuilder, source: View, packed: NarrowFilter, geometry:
         rows = patch_rows(tape, weights, row_words, extent, stride_y, height)
         patch_words = ((rows - 1) * stride_y + extent) * row_words
     sums = scratch = round_up(4 * (round_up(depth, 16) + patch_words) + CODE_SLACK, 64)
-    block_pixels = block_columns = _WHOLE
+    block_pixels = block_columns = 0
     if arithmetic in INTEGER_ARITHMETIC:
         block_columns = round_up(min(filters // groups, _BLOCK_COLUMNS), blocks.panel)
         # Weights that do not stay in the cache want many pixels for each pass over them.

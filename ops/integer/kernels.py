@@ -29,7 +29,7 @@ from .recode import CODES_AT_ONCE
 
 # As in kernels_c/kernels/code_depthwise.c.
 _LONG_TILE = 7
-_DEPTHWISE_BLOCK_BYTES = 8192
+_DEPTHWISE_BLOCK_BYTES = 16384
 
 # Winograd's filter transforms, times 2 and 24. The last row of the second lacks a factor of 4, which C supplies.
 _TRANSFORMS = {

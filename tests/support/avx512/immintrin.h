@@ -80,9 +80,13 @@ EMULATED __m256i _mm256_loadu_si256(const void *p) {
     return result;
 }
 
-EMULATED void _mm_mask_storeu_epi8(uint8_t *p, __mmask16 mask, __m128i a) {
-    EACH_LANE(if (mask >> i & 1) p[i] = BYTE(a, i));
-}
+#define STORE_BYTES(count)          \
+    for (int i = 0; i < count; i++) \
+        if (mask >> i & 1) p[i] = BYTE(a, i)
+
+EMULATED void _mm_mask_storeu_epi8(uint8_t *p, __mmask16 mask, __m128i a) { STORE_BYTES(16); }
+EMULATED void _mm256_mask_storeu_epi8(uint8_t *p, uint32_t mask, __m256i a) { STORE_BYTES(32); }
+EMULATED void _mm512_mask_storeu_epi8(uint8_t *p, uint64_t mask, __m512i a) { STORE_BYTES(64); }
 EMULATED __m512i _mm512_cvtepu8_epi32(__m128i a) { WORDWISE(BYTE(a, i)); }
 EMULATED __m512i _mm512_cvtepu8_epi16(__m256i a) { WORDWISE(BYTE(a, 2 * i) | BYTE(a, 2 * i + 1) << 16); }
 EMULATED __m512i _mm512_cvtps_epi32(__m512 a) {
@@ -92,15 +96,34 @@ EMULATED __m512i _mm512_permutexvar_epi32(__m512i picks, __m512i a) { WORDWISE(W
 EMULATED __m512i _mm512_madd_epi16(__m512i a, __m512i b) { WORDWISE(SHORT_PRODUCT(2 * i) + SHORT_PRODUCT(2 * i + 1)); }
 EMULATED __m512i _mm512_broadcast_i32x4(__m128i a) { return (__m512i){a[0], a[1], a[0], a[1], a[0], a[1], a[0], a[1]}; }
 
-EMULATED __m512i _mm512_inserti32x4(__m512i a, __m128i quarter, int place) {
-    a[2 * place] = quarter[0], a[2 * place + 1] = quarter[1];
-    return a;
+EMULATED __m128i _mm512_castsi512_si128(__m512i a) { return (__m128i){a[0], a[1]}; }
+EMULATED __m256i _mm512_castsi512_si256(__m512i a) { return (__m256i){a[0], a[1], a[2], a[3]}; }
+
+static int32_t saturated(int32_t x, int32_t low, int32_t high) { return x < low ? low : x > high ? high : x; }
+
+/* Each quarter takes that quarter of `a`, and then that of `b`. */
+EMULATED __m512i _mm512_packs_epi32(__m512i a, __m512i b) {
+    emulated_shorts result;
+    for (int i = 0; i < 32; i++) result[i] = saturated(WORD(i & 4 ? b : a, i / 8 * 4 + i % 4), INT16_MIN, INT16_MAX);
+    return (__m512i)result;
+}
+
+EMULATED __m512i _mm512_packus_epi16(__m512i a, __m512i b) {
+    emulated_bytes result;
+    for (int i = 0; i < 64; i++) result[i] = saturated(((emulated_shorts)(i & 8 ? b : a))[i / 16 * 8 + i % 8], 0, 255);
+    return (__m512i)result;
 }
 
 EMULATED __m512i _mm512_shuffle_epi8(__m512i a, __m512i picks) {
     emulated_bytes result;
     for (int i = 0; i < 64; i++) result[i] = BYTE(picks, i) & 128 ? 0 : BYTE(a, (i & 48) | (BYTE(picks, i) & 15));
     return (__m512i)result;
+}
+
+EMULATED __m512i _mm512_mask_shuffle_epi8(__m512i rest, uint64_t mask, __m512i a, __m512i picks) {
+    __m512i shuffled = _mm512_shuffle_epi8(a, picks);
+    _mm512_mask_storeu_epi8((uint8_t *)&rest, mask, shuffled);
+    return rest;
 }
 
 EMULATED __m512i _mm512_dpbusd_epi32(__m512i sum, __m512i unsigned_bytes, __m512i signed_bytes) {
