@@ -13,20 +13,26 @@ from .linear.matmul import Product
 
 # Shallower sums spend more on the conversion than they save. This also keeps a picture's pixels whole.
 _MIN_CHANNELS = 8
+# The kernel that skips zeros reads whole vectors, which must not run over from one tap into the next.
+_SPARSE_CHANNELS = 32
 
 
-def _conv_refusal(op: Conv2d) -> str | None:
+def _conv_refusal(op: Conv2d, skips_zeros: bool = False) -> str | None:
     if not op.weights.is_weight:
         return "the filter is not a weight"
+    if op.output_gate is not None:
+        return "its output has a gate"
+    if skips_zeros and op.weights.shape[1] % _SPARSE_CHANNELS:
+        return f"its channels are no multiple of {_SPARSE_CHANNELS}"
     return None if op.weights.shape[1] >= _MIN_CHANNELS else f"it has fewer than {_MIN_CHANNELS} channels"
 
 
-def _convolve(op: Conv2d, tape: TapeBuilder, precision: str) -> None:
-    geometry, key = geometry_of(op), (op, precision)
+def _convolve(op: Conv2d, tape: TapeBuilder, precision: str, skips_zeros: bool = False) -> None:
+    geometry, key = geometry_of(op), (op, precision, skips_zeros)
     if key not in tape.memo:
-        tape.memo[key] = pack_filter(tape, op.weights.peek(), geometry, precision)
+        tape.memo[key] = pack_filter(tape, op.weights.peek(), geometry, precision, skips_zeros)
     source, ending = op.input_image(tape, op.x), op.ending(tape)
-    emit_narrow(tape, source, tape.memo[key], geometry, ending)
+    emit_narrow(tape, source, tape.memo[key], geometry, ending, tape.optional(op.input_gate))
     op.finish(tape, ending)
 
 
@@ -48,5 +54,10 @@ def _multiply(op: Product, tape: TapeBuilder, precision: str) -> str | None:
 
 
 for _precision in HALF_PRECISIONS:
-    conv_kernel(_precision, _conv_refusal, arithmetic=_precision)(partial(_convolve, precision=_precision))
+    conv_kernel(_precision, _conv_refusal, takes_gates=True, arithmetic=_precision)(
+        partial(_convolve, precision=_precision)
+    )
     native_kernel(_precision, Product, arithmetic=_precision)(partial(_multiply, precision=_precision))
+conv_kernel("bf16_sparse", partial(_conv_refusal, skips_zeros=True), takes_gates=True, arithmetic="bf16")(
+    partial(_convolve, precision="bf16", skips_zeros=True)
+)

@@ -48,9 +48,11 @@ static void multiply_run(gemm_panel *panel, gemm_run run, ptrdiff_t vectors) {
     tiles[vectors - 1][low - 1][gathered](panel, &run);
 }
 
-/* The width of the next tile in a panel of which `left` vectors remain. It avoids leaving one vector on its own. */
-static ptrdiff_t tile_vectors(ptrdiff_t left) {
+/* The width of the next tile in a panel of which `left` vectors remain. It avoids leaving one vector on its own,
+ * and cutting a short run into two low tiles. */
+static ptrdiff_t tile_vectors(ptrdiff_t left, ptrdiff_t run_rows) {
     enum { WIDEST = GEMM_ROWS_4 ? 4 : GEMM_ROWS_3 ? 3 : 2 };
+    if (WIDEST == 4 && left >= 4 && run_rows > GEMM_ROWS_4 && run_rows <= GEMM_ROWS_3) return left == 4 ? 2 : 3;
     return left <= WIDEST ? left : left == WIDEST + 1 ? larger(WIDEST - 1, 2) : WIDEST;
 }
 
@@ -84,7 +86,8 @@ static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t 
 
     gemm_panel panel;
     /* The tiles share out the fetching of as many weights as they use. */
-    unsigned tile_count = (unsigned)queue->queued_rows / tile_rows[tile_vectors(width / V_LANES) - 1] + 1;
+    unsigned tile_count =
+        (unsigned)queue->queued_rows / tile_rows[tile_vectors(width / V_LANES, queue->runs[0].rows) - 1] + 1;
     panel.prefetch_step =
         smaller((unsigned)width * DEPTH_UNROLL / larger(tile_count - 1, 1) + 1, PREFETCH_LINES * FLOATS_PER_LINE);
     panel.a_stride = p->a_stride, panel.b_stride = width, panel.c_stride = p->c_stride;
@@ -99,7 +102,7 @@ static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t 
         panel.prefetch = ends_b && p->b_next ? p->b_next : b + panel.depth * width;
         panel.prefetch_end = panel.prefetch + panel.depth * width;
         for (ptrdiff_t done = 0, columns; done < used; done += columns) {
-            columns = tile_vectors((width - done) / V_LANES) * V_LANES;
+            columns = tile_vectors((width - done) / V_LANES, queue->runs[0].rows) * V_LANES;
             panel.b = b + done;
             multiply_block(queue, &panel, k, column + done, smaller(columns, used - done));
         }
@@ -108,7 +111,8 @@ static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t 
 
 void gemm_flush(gemm_queue *queue) {
     const gemm_problem *p = queue->problem;
-    if (queue->run_count && !(LITE_ARITHMETIC == LITE_FLOAT && p->workspace && sparse_gemm(queue)))
+    const int can_skip_zeros = LITE_ARITHMETIC == LITE_FLOAT || LITE_ARITHMETIC == LITE_BF16;
+    if (queue->run_count && !(can_skip_zeros && p->workspace && sparse_gemm(queue)))
         for (ptrdiff_t column = p->columns.begin; column < p->columns.end; column += p->blocking->panel)
             multiply_panel(queue, column, smaller(p->blocking->panel, p->columns.end - column));
     queue->run_count = queue->queued_rows = 0;
@@ -120,7 +124,7 @@ void gemm_begin(gemm_queue *queue, const gemm_problem *problem, ptrdiff_t total_
     queue->block_rows = total_rows;
     if (total_rows > problem->blocking->row_block) {
         ptrdiff_t blocks = divide_up(total_rows, problem->blocking->row_block);
-        ptrdiff_t tile = tile_rows[tile_vectors(problem->blocking->panel / V_LANES) - 1];
+        ptrdiff_t tile = tile_rows[tile_vectors(problem->blocking->panel / V_LANES, total_rows) - 1];
         queue->block_rows = round_up(divide_up(total_rows, blocks), tile);
     }
 }

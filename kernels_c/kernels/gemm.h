@@ -57,7 +57,7 @@ typedef struct {
 #define gemm_begin PER_BUILD(gemm_begin)
 #define gemm_add PER_BUILD(gemm_add)
 #define gemm_flush PER_BUILD(gemm_flush)
-#define sparse_gemm PER_SET(sparse_gemm)
+#define sparse_gemm PER_BUILD(sparse_gemm)
 
 /* `total_rows` is how many rows will be added, so that they can be cut into even blocks. */
 void gemm_begin(gemm_queue *queue, const gemm_problem *problem, ptrdiff_t total_rows);

@@ -9,6 +9,7 @@ typedef struct {
     lite_stage stage; /* `other` is the residual */
     lite_ref weights, bias;
     lite_ref zeros, table; /* integers: a pixel of the codes that stand for zero, and the epilogue's table */
+    lite_ref gate;         /* floats: [batch, channels] factors for the input, or none */
     int64_t kernel_height, stride_x, pad_left, dilation_y, groups;
     /* A row of the kernel is `runs` runs of `run_words` words, which begin `run_stride` words apart. */
     int64_t runs, run_words, run_stride;
@@ -16,6 +17,7 @@ typedef struct {
      * With no rows, the input is in that form already, and is read in place. */
     int64_t patch_rows, span, patch_row_stride, patch_pixel_stride, patch_group_stride;
     int64_t sums, block_pixels, block_columns; /* integers: where in scratch the block is, and its size */
+    int64_t workspace;                         /* where in scratch sparse_gemm may work, or -1 */
     gemm_blocking blocking;
 #if SUMS_ARE_INTEGERS
     lite_recoding ending;
@@ -60,6 +62,19 @@ static char *convert_pixels(const narrow_conv_args *args, char *to, const char *
     return end;
 }
 
+#if !SUMS_ARE_INTEGERS
+/* Multiplies by a gate on the way. There is one group. */
+static char *convert_gated(const narrow_conv_args *args, char *to, const float *from, const float *gate,
+                           ptrdiff_t pixels) {
+    const ptrdiff_t channels = args->stage.in.channels, from_stride = args->stage.in.pixel_stride;
+    const ptrdiff_t to_stride = args->patch_pixel_stride * OPERAND_SIZE;
+    for (; pixels > 0; pixels--, to += to_stride, from += from_stride)
+        for (ptrdiff_t c = 0; c < channels; c += V_LANES)
+            v_store_halves(to + 2 * c, v_load_some(from + c, channels - c) * v_load_some(gate + c, channels - c));
+    return to;
+}
+#endif
+
 static char *pad_pixels(const narrow_conv_args *args, const lite_task *task, char *to, ptrdiff_t pixels) {
     if (!pixels) return to;
     if (SUMS_ARE_INTEGERS) return convert_pixels(args, to, lite_address(task, args->zeros), 0, pixels);
@@ -81,7 +96,14 @@ static void fill_patch(const narrow_conv_args *args, const lite_task *task, lite
             continue;
         }
         char *to = pad_pixels(args, task, patch, before);
-        to = convert_pixels(args, to, lite_row_of(in, task, at.n, y, INPUT_SIZE), in->pixel_stride, inside);
+        const void *row = lite_row_of(in, task, at.n, y, INPUT_SIZE);
+#if !SUMS_ARE_INTEGERS
+        const float *gate = lite_address(task, args->gate);
+        if (gate)
+            to = convert_gated(args, to, row, gate + at.n * in->channels, inside);
+        else
+#endif
+            to = convert_pixels(args, to, row, in->pixel_stride, inside);
         pad_pixels(args, task, to, args->span - before - inside);
     }
 }
@@ -209,6 +231,7 @@ LITE_KERNEL(narrow_conv) {
         .c_stride = stage->out.pixel_stride,
         .addend_stride = stage->other.pixel_stride,
         .activation = &args->activation,
+        .workspace = args->workspace < 0 ? NULL : task->scratch + args->workspace,
 #endif
     };
 #if SUMS_ARE_INTEGERS

@@ -3,7 +3,9 @@
  * A tile is SPARSE_ROWS rows by a whole, wide panel. Its rows are first squeezed into lists that leave out the places
  * where all of them are zero; neighbouring pixels have most of their zeros in common. Each place that is left meets
  * one row of the panel, read straight from the L1 cache, so the depth is cut into blocks that fit there.
- * The sums are the same as the dense tiles' but for their order. */
+ * The sums are the same as the dense tiles' but for their order.
+ *
+ * Arithmetic: float bf16 */
 #include "gemm.h"
 
 #ifdef V_LACKS_SQUEEZE
@@ -77,7 +79,7 @@ INLINE void add_row_of_b(vf *sums, int set, const float *b, const vf *factors, p
         vf weights = v_factor(0, v_load(b));
         UNROLL
         for (int r = 0; r < SPARSE_ROWS; r++, slot += vectors)
-            sums[slot] = v_accumulate(slot, sums[slot], factors[r], weights);
+            sums[slot] = v_dot(slot, sums[slot], factors[r], weights);
     }
 }
 

@@ -36,7 +36,8 @@ INLINE vf v_sqrt(vf a) { return _mm512_sqrt_ps(a); }
 
 /* Compresses in registers and stores whole vectors: a compressing store takes Zen 4 over a hundred cycles. */
 INLINE int v_squeeze(const vf *v, int first, float *const *values, uint8_t *positions) {
-    __mmask16 mask = _mm512_cmp_ps_mask((vf)((vi)v[0] | (vi)v[1]), _mm512_setzero_ps(), _CMP_NEQ_UQ);
+    const vi magnitudes = (vi){0} + 0x7FFF7FFF; /* of one float, or of two of 16 bits */
+    __mmask16 mask = _mm512_test_epi32_mask((__m512i)((vi)v[0] | (vi)v[1]), (__m512i)magnitudes);
     vi numbered = (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
     v_store(values[0], _mm512_mask_compress_ps(v[0], mask, v[0]));
     v_store(values[1], _mm512_mask_compress_ps(v[1], mask, v[1]));

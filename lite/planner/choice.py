@@ -47,7 +47,8 @@ class Candidates:
         fixed = op.fixed_measures() if rules else {}
         for rule in rules:
             kernel = known.get(rule.kernel)
-            if rule.kernel in HALF_PRECISIONS and rule.kernel != target.precision:  # not even imported
+            precision = rule.kernel.partition("_")[0]
+            if precision in HALF_PRECISIONS and precision != target.precision:  # not even imported
                 continue
             refusal = _broken_bound(rule, fixed)
             if kernel is not None and kernel.arithmetic not in target.arithmetic():

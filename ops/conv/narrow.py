@@ -10,7 +10,7 @@ from lite.planner.builder import CODE_SLACK, WORK_PER_ELEMENT, spaced
 from lite.runtime.native import floats, lib
 from lite.toolchain.instruction_sets import INTEGER_ARITHMETIC, kernel_name
 
-from ..gemm import Blocking, blocking, round_up
+from ..gemm import Blocking, blocking, round_up, sparse_blocking
 from .conv2d import Ending
 from .direct import Geometry, patch_rows
 
@@ -81,7 +81,9 @@ def pairs_are_small(filters: Array) -> bool:
     return int(np.abs(sums).max(initial=0)) <= LARGEST_SMALL_PAIR
 
 
-def pack_filter(tape: TapeBuilder, filters: Array, geometry: Geometry, arithmetic: str) -> NarrowFilter:
+def pack_filter(
+    tape: TapeBuilder, filters: Array, geometry: Geometry, arithmetic: str, skips_zeros: bool = False
+) -> NarrowFilter:
     """`filters` is [filters, channels / groups, height, width]."""
     count, channels, height, width = filters.shape
     unit, groups = per_word(arithmetic), geometry.groups
@@ -94,7 +96,8 @@ def pack_filter(tape: TapeBuilder, filters: Array, geometry: Geometry, arithmeti
         pixel_stride, runs = channels, 1
     words = as_words(filters.transpose(0, 2, 3, 1).reshape(count, height, runs, -1), arithmetic)
     matrices = words.reshape(groups, count // groups, -1)
-    blocks = blocking(tape, matrices.shape[2], count // groups, arithmetic=arithmetic)
+    shape = matrices.shape[2], count // groups
+    blocks = sparse_blocking(tape, *shape) if skips_zeros else blocking(tape, *shape, arithmetic=arithmetic)
     weights = tape.weight(packed_panels(tape, matrices, blocks.panel, arithmetic))
     return NarrowFilter(arithmetic, weights, blocks, runs, words.shape[3], pixel_stride, group_stride)
 
@@ -104,7 +107,9 @@ def _is_words_already(tape: TapeBuilder, source: View, arithmetic: str) -> bool:
     return per_word(arithmetic) == 4 and not tape.instruction_set.narrow[arithmetic].code_offset and is_aligned
 
 
-def emit_narrow(tape: TapeBuilder, source: View, packed: NarrowFilter, geometry: Geometry, ending: Ending) -> None:
+def emit_narrow(
+    tape: TapeBuilder, source: View, packed: NarrowFilter, geometry: Geometry, ending: Ending, gate: View | None = None
+) -> None:
     (kernel_height, kernel_width), (stride_y, stride_x), (dilation_y, dilation_x), top, left, groups = geometry
     arithmetic, weights, blocks, runs, run_words, pixel_stride, group_stride = packed
     batch, filters, height, width = ending.out.shape
@@ -127,16 +132,19 @@ def emit_narrow(tape: TapeBuilder, source: View, packed: NarrowFilter, geometry:
         is_small = weights.nbytes <= tape.tuning["gemm_small_weights"]
         block_pixels = _BLOCK_BYTES // (4 * block_columns) if is_small else blocks.row_block
         scratch += 4 * (min(block_pixels, (rows or height) * width) + 8) * block_columns + CODE_SLACK
+    workspace = -1
+    if blocks.sparse_depth_block:
+        workspace, scratch = scratch, scratch + blocks.workspace_bytes(depth)
     outputs = batch * height * width * filters
     tape.stage(
         kernel_name("narrow_conv", arithmetic),
-        (ending.out, source, ending.residual, weights, ending.bias, *(ending.tables or (None, None))),
+        (ending.out, source, ending.residual, weights, ending.bias, *(ending.tables or (None, None)), gate),
         Window(extent, stride_y, top),
         (
             *(kernel_height, stride_x, left, dilation_y, groups),
             *(runs, run_words, dilation_x * pixel_stride // unit),
             *(rows, span, row_words * unit, pixel_stride, group_stride),
-            *(sums, block_pixels, block_columns),
+            *(sums, block_pixels, block_columns, workspace),
             *blocks,
             *ending.activation,
         ),

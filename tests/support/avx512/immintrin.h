@@ -23,13 +23,10 @@ typedef uint16_t __mmask16;
     EACH_LANE(result[i] = expression); \
     return result
 
-enum { _CMP_NEQ_UQ = 4 };
-
 EMULATED __m512 _mm512_set1_ps(float x) { LANEWISE(x); }
 EMULATED __m128 _mm_loadu_ps(const float *p) { return (__m128){p[0], p[1], p[2], p[3]}; }
 EMULATED __m512 _mm512_broadcast_f32x4(__m128 a) { LANEWISE(a[i % 4]); }
 EMULATED __m512 _mm512_permute_ps(__m512 a, int picks) { LANEWISE(a[i / 4 * 4 + (picks >> i % 4 * 2 & 3)]); }
-EMULATED __m512 _mm512_setzero_ps(void) { LANEWISE(0); }
 EMULATED __m512 _mm512_maskz_loadu_ps(__mmask16 mask, const float *p) { LANEWISE(mask >> i & 1 ? p[i] : 0); }
 EMULATED __m512 _mm512_fmadd_ps(__m512 a, __m512 b, __m512 c) { LANEWISE((double)a[i] * b[i] + c[i]); }
 EMULATED __m512 _mm512_min_ps(__m512 a, __m512 b) { LANEWISE(a[i] < b[i] ? a[i] : b[i]); }
@@ -39,10 +36,9 @@ EMULATED __m512 _mm512_sqrt_ps(__m512 a) { LANEWISE(__builtin_sqrtf(a[i])); }
 EMULATED void _mm512_mask_storeu_ps(float *p, __mmask16 mask, __m512 a) { EACH_LANE(if (mask >> i & 1) p[i] = a[i]); }
 EMULATED void _mm_storeu_si128(void *p, __m128i a) { memcpy(p, &a, sizeof a); }
 
-EMULATED __mmask16 _mm512_cmp_ps_mask(__m512 a, __m512 b, int predicate) {
-    if (predicate != _CMP_NEQ_UQ) __builtin_trap();
+EMULATED __mmask16 _mm512_test_epi32_mask(__m512i a, __m512i b) {
     __mmask16 mask = 0;
-    EACH_LANE(mask |= (a[i] != b[i]) << i);
+    EACH_LANE(mask |= (((emulated_ints)a & (emulated_ints)b)[i] != 0) << i);
     return mask;
 }
 
