@@ -97,7 +97,10 @@ INLINE float v_largest(vf v) {
 }
 
 INLINE void copy_floats(float *to, const float *from, ptrdiff_t count) {
-    for (ptrdiff_t i = 0; i < count; i += V_LANES) v_store_some(to + i, v_load_some(from + i, count - i), count - i);
+    ptrdiff_t i = 0;
+    if (V_MASKS_ARE_FREE) /* but working them out is not */
+        for (; i + V_LANES < count; i += V_LANES) v_store(to + i, v_load(from + i));
+    for (; i < count; i += V_LANES) v_store_some(to + i, v_load_some(from + i, count - i), count - i);
 }
 
 #endif

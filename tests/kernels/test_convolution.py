@@ -89,6 +89,12 @@ def test_sparse_windows(variant):
     convolve("sparse", x.shape, (80, 16, 1, 1), variant, x=x, groups=2, strides=[2, 2])
 
 
+@pytest.mark.parametrize("pixels", [1, 2, 3, 7, 65])
+def test_sparse_rows_that_do_not_fill_a_tile(pixels):
+    x = np.maximum(noise(1, 48, 1, pixels) - 0.8, 0)
+    convolve("sparse", x.shape, (130, 48, 1, 1), pixels, x=x, tuning={"sparse_l1_bytes": 1})
+
+
 def test_sparse_keeps_nan():
     x = np.maximum(noise(1, 32, 5, 5) - 1, 0)
     x[0, 3, 2, 2] = np.nan

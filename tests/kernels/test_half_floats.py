@@ -18,9 +18,9 @@ def whole(*shape, seed=0):
     return np.rint(1.5 * noise(*shape, seed=seed))
 
 
-def run(op_type, inputs, attrs, slots, target, variant):
+def run(op_type, inputs, attrs, slots, target, variant, kernel=None):
     weights, out = slots
-    options = {"weights": [weights, "Bias"], "kernel": target.partition("+")[2], "targets": [target]}
+    options = {"weights": [weights, "Bias"], "kernel": kernel or target.partition("+")[2], "targets": [target]}
     options["tuning"] = SMALL_BLOCKS if variant % 2 else {}
     plain = run_op(op_type, inputs, attrs, out, **options, tolerance=0)
     more = {"Bias": noise(plain.shape[1 if op_type == "conv2d" else -1]), "ResidualData": noise(*plain.shape)}
@@ -56,6 +56,24 @@ def test_windows(target, variant, case):
         target,
         variant,
     )
+
+
+@pytest.mark.parametrize(("channels", "size"), [(8, 1), (17, 1), (40, 3)])
+def test_an_input_gate(target, channels, size):
+    inputs = {"Input": whole(3, channels, 4, 5), "Filter": whole(20, channels, size, size, seed=1)}
+    inputs["InputGate"] = np.sign(noise(3, channels, 1, 1)) / 2
+    run("conv2d", inputs, {"paddings": [size // 2] * 2}, ("Filter", "Output"), target, channels)
+
+
+@pytest.mark.parametrize(("variant", "filters"), numbered([5, 16, 70, 128, 130, 200]))
+@pytest.mark.parametrize("density", [0.1, 1])
+def test_skipping_zeros(target, variant, filters, density):
+    if not target.endswith("bf16"):
+        pytest.skip("only bf16 has such a kernel")
+    x = whole(2, 96, 5, 7) * (np.random.default_rng(0).random((2, 96, 5, 7)) < density)
+    for size in (1, 3):
+        inputs = {"Input": x, "Filter": whole(filters, 96, size, size, seed=1)}
+        run("conv2d", inputs, {"paddings": [size // 2] * 2}, ("Filter", "Output"), target, variant, "bf16_sparse")
 
 
 @pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 8, 1), (5, 33, 20), (40, 64, 100), (3, 256, 256)])

@@ -67,6 +67,13 @@ def test_pointwise_at_every_panel_edge(kernel, filters):
     convolve(kernel, (2, 17 + filters % 5, 3, 5), (filters, 17 + filters % 5, 1, 1), filters)
 
 
+@pytest.mark.parametrize("filters", [12, 16, 20, 32, 44, 48, 60, 64, 68, 148])
+def test_every_ending_at_every_tile_width(filters):
+    """Whole words of codes, which AVX-512 recodes in registers."""
+    for variant in (0, 1, 4, 6, 10, 13, 17, 22, 24, 52):
+        convolve("quads", (1, 20, 3, 5), (filters, 20, 1, 1), variant)
+
+
 @pytest.mark.parametrize("kernel", DIRECT)
 @pytest.mark.parametrize("pixels", [*range(1, 10), 13, 17, 25, 49, 400])
 def test_pointwise_at_every_tile_height(kernel, pixels):
@@ -226,7 +233,7 @@ def test_fully_connected(kernel, variant, case):
     run_op("lite_int8_fc", inputs, attrs | {"row_axes": row_axes}, "Output", **options)
 
 
-@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 7, 8, 12, 15, 16, 17, 31, 32, 40, 130])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 7, 8, 12, 15, 16, 17, 31, 32, 40, 49, 64, 65, 130])
 def test_recoding_at_every_vector_edge(channels):
     options = {"weights": CONSTANT_SLOTS, "kernel": "recode", "tolerance": 0}
     for variant, (shape, axis) in enumerate(
