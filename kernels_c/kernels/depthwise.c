@@ -1,10 +1,13 @@
-/* Depthwise convolution, vectorised over channels. Weights are [kernel_height, kernel_width, channels]. */
+/* Depthwise convolution, vectorised over channels. Weights are [kernel_height, kernel_width, channels].
+ *
+ * It also serves groups that fit in a vector. Each row of the kernel is then taken `group_size` times, and in turn t
+ * channel c meets input c ^ t. Weights are [kernel_height, group_size, kernel_width, channels]. */
 #include "activation.h"
 
 typedef struct {
     lite_stage stage;
     lite_ref weights, bias;
-    int64_t kernel_height, kernel_width, stride_x, pad_left, dilation_y, dilation_x;
+    int64_t kernel_height, kernel_width, stride_x, pad_left, dilation_y, dilation_x, group_size;
     lite_activation activation;
 } depthwise_args;
 
@@ -17,16 +20,16 @@ typedef struct {
     const float *weights, *bias;
     float *out;
     lite_range channels;
-    ptrdiff_t weight_stride, in_stride, out_stride, in_width, pad_left;
+    ptrdiff_t weight_stride, in_stride, out_stride, in_width, pad_left, group_size;
     const lite_activation *activation;
 } row_job;
 
 INLINE vf load_channels(const float *p, int lanes) { return V_MASKS_ARE_FREE ? v_load_part(p, lanes) : v_load(p); }
 
 /* Adds one kernel row to `tile` neighbouring outputs. Each input is loaded once and meets every weight that wants it.
- * Only the outer kernel_width / 2 inputs can lie in the padding. */
+ * Only the outer kernel_width / 2 inputs can lie in the padding. `turn` is NULL without groups. */
 INLINE void add_kernel_row(vf *sums, const row_job *job, const float *in, const float *weights, int first_inside,
-                           int end_inside, int lanes, int kernel_width, int stride, int tile) {
+                           int end_inside, int lanes, const int *turn, int kernel_width, int stride, int tile) {
     vf taps[MAX_KERNEL_WIDTH];
     UNROLL
 #if V_FEW_POINTERS
@@ -43,6 +46,11 @@ INLINE void add_kernel_row(vf *sums, const row_job *job, const float *in, const 
         if (x < kernel_width / 2 && x < first_inside) continue;
         if (x >= span - kernel_width / 2 && x >= end_inside) continue;
         vf value = load_channels(in, lanes);
+#if V_LANES > 4
+        if (turn) value = v_permute(value, v_lane_numbers() ^ *turn);
+#else
+        (void)turn;
+#endif
         UNROLL
         for (int t = 0; t < kernel_width; t++) {
             int i = (x - t) / stride;
@@ -51,8 +59,9 @@ INLINE void add_kernel_row(vf *sums, const row_job *job, const float *in, const 
     }
 }
 
-/* Computes outputs [x, end) of a row, `tile` at a time. The last three arguments must be constants. */
-INLINE void depthwise_tiles(const row_job *shared, ptrdiff_t x, ptrdiff_t end, int kernel_width, int stride, int tile) {
+/* Computes outputs [x, end) of a row, `tile` at a time. The last four arguments must be constants. */
+INLINE void depthwise_tiles(const row_job *shared, ptrdiff_t x, ptrdiff_t end, int has_groups, int kernel_width,
+                            int stride, int tile) {
     const row_job job = *shared; /* a copy, which the stores below cannot alias */
     for (; x < end; x += tile) {
         ptrdiff_t left = x * stride - job.pad_left;
@@ -73,7 +82,8 @@ INLINE void depthwise_tiles(const row_job *shared, ptrdiff_t x, ptrdiff_t end, i
 #endif
             for (ptrdiff_t y = 0; y < job.input_count; y++)
                 add_kernel_row(sums, &job, FIRST_INPUT(y), job.weights + y * kernel_width * job.weight_stride + c,
-                               first_inside, end_inside, lanes, kernel_width, stride, tile);
+                               first_inside, end_inside, lanes, has_groups ? &(int){y & (job.group_size - 1)} : NULL,
+                               kernel_width, stride, tile);
             activate_registers(job.activation, sums, tile);
             float *out = job.out + x * job.out_stride + c;
             UNROLL
@@ -91,7 +101,7 @@ typedef void tile_function(const row_job *job, ptrdiff_t x, ptrdiff_t end);
 
 #define DEFINE_TILE(kernel_width, stride, tile)                                                            \
     static void tiles_##kernel_width##_##stride##_##tile(const row_job *job, ptrdiff_t x, ptrdiff_t end) { \
-        depthwise_tiles(job, x, end, kernel_width, stride, tile);                                          \
+        depthwise_tiles(job, x, end, 0, kernel_width, stride, tile);                                       \
     }
 #define LIST_TILE(kernel_width, stride, tile) \
     [kernel_width / 2 - 1][stride - 1][tile - 1] = tiles_##kernel_width##_##stride##_##tile,
@@ -154,7 +164,8 @@ static void any_row(const depthwise_args *args, const row_job *job) {
     }
 }
 
-LITE_KERNEL(depthwise) {
+INLINE void convolve(const depthwise_args *args, const lite_task *task, tile_function *const *for_groups) {
+    const ptrdiff_t turns = for_groups ? args->group_size : 1;
     const lite_stage *stage = &args->stage;
     const float *weights = lite_address(task, args->weights);
     row_job job = {.inputs = (const float **)task->scratch,
@@ -165,8 +176,9 @@ LITE_KERNEL(depthwise) {
                    .out_stride = stage->out.pixel_stride,
                    .in_width = stage->in.width,
                    .pad_left = args->pad_left,
+                   .group_size = turns,
                    .activation = &args->activation};
-    tile_function *const *by_length = find_tiles(args, job.channels);
+    tile_function *const *by_length = for_groups ? for_groups : find_tiles(args, job.channels);
     ptrdiff_t width = stage->out.width;
 
     FOR_EACH_ROW(at, stage, task) {
@@ -174,8 +186,9 @@ LITE_KERNEL(depthwise) {
         for (ptrdiff_t t = 0; t < args->kernel_height; t++) {
             ptrdiff_t y = at.y * stage->stride - stage->pad + t * args->dilation_y;
             if (y < 0 || y >= stage->in.height) continue;
-            if (!job.input_count) job.weights = weights + t * args->kernel_width * job.weight_stride;
-            job.inputs[job.input_count++] = lite_row(&stage->in, task, at.n, y);
+            if (!job.input_count) job.weights = weights + t * turns * args->kernel_width * job.weight_stride;
+            const float *row = lite_row(&stage->in, task, at.n, y);
+            for (ptrdiff_t turn = 0; turn < turns; turn++) job.inputs[job.input_count++] = row;
         }
         job.out = lite_row(&stage->out, task, at.n, at.y);
         if (!by_length)
@@ -187,5 +200,30 @@ LITE_KERNEL(depthwise) {
         activate_memory(job.activation, job.out + job.channels.begin, width, job.channels.end - job.channels.begin,
                         job.out_stride);
     }
-    return 0;
+}
+
+LITE_KERNEL(depthwise) { return convolve(args, task, NULL), 0; }
+
+typedef depthwise_args narrow_groups_args;
+
+#define DEFINE_GROUP_TILE(kernel_width, stride, tile)                                           \
+    static void group_tiles_##stride##_##tile(const row_job *job, ptrdiff_t x, ptrdiff_t end) { \
+        depthwise_tiles(job, x, end, 1, kernel_width, stride, tile);                            \
+    }
+#define LIST_GROUP_TILE(kernel_width, stride, tile) [stride - 1][tile - 1] = group_tiles_##stride##_##tile,
+#define EACH_GROUP_TILE(X) EACH_LENGTH(X, 3, 1) EACH_LENGTH(X, 3, 2)
+
+/* For kernels 3 wide. Four lanes are filled by a small group as it is, so Python never asks those sets. */
+#if V_LANES > 4
+EACH_GROUP_TILE(DEFINE_GROUP_TILE)
+#endif
+
+LITE_KERNEL(narrow_groups) {
+#if V_LANES > 4
+    static tile_function *const group_tiles[2][MAX_TILE] = {EACH_GROUP_TILE(LIST_GROUP_TILE)};
+    convolve(args, task, group_tiles[args->stride_x - 1]);
+#else
+    (void)args, (void)task;
+#endif
+    return V_LANES <= 4;
 }

@@ -30,6 +30,8 @@ typedef struct {
 } gemm_run;
 
 enum { GEMM_MAX_RUNS = 32 };
+/* Where C has room for whole vectors, its columns are best rounded up to this. */
+enum { GEMM_COLUMN_STEP = V_LANES > 8 ? 8 : V_LANES };
 
 typedef struct {
     const gemm_blocking *blocking;

@@ -47,6 +47,27 @@ INLINE void multiply_step(vf *sums, const float *const *a, ptrdiff_t at, const f
     }
 }
 
+#ifdef V_JOINS_HALVES
+/* Where the last vector is at most half full, as with 24 or 40 columns, two steps share it. */
+INLINE void multiply_two_steps(vf *sums, const float *const *a, const ptrdiff_t *at, const float *b, ptrdiff_t b_stride,
+                               int rows, int vectors) {
+    const int last = vectors - 1;
+    vf weights[2][MAX_TILE_VECTORS];
+    UNROLL
+    for (int j = 0; j < 2 * last; j++)
+        weights[j % 2][j / 2] = v_factor(3 + j, v_load(b + j % 2 * b_stride + j / 2 * V_LANES));
+    vf shared = v_load_halves(b + last * V_LANES, b + b_stride + last * V_LANES);
+    UNROLL
+    for (int i = 0, slot = 0; i < rows; i++, slot++) {
+        vf values[] = {v_factor(0, v_set(a[i][at[0]])), v_factor(1, v_set(a[i][at[1]]))};
+        UNROLL
+        for (int j = 0; j < last; j++, slot++)
+            sums[slot] = v_dot(slot, v_dot(slot, sums[slot], values[0], weights[0][j]), values[1], weights[1][j]);
+        sums[slot] = v_dot(slot, sums[slot], v_factor(0, v_join_halves(values[0], values[1])), shared);
+    }
+}
+#endif
+
 INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, int rows, int vectors, int gathered) {
     const float *a[MAX_TILE_ROWS], *b = panel->b, *prefetch = panel->prefetch;
     const int32_t *offsets = panel->offsets;
@@ -60,6 +81,18 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
     const int turns = rows == 1 && LITE_ARITHMETIC == LITE_FLOAT ? DEPTH_UNROLL : 1;
     UNROLL
     for (int slot = vectors; slot < turns * vectors; slot++) sums[slot] = v_zero();
+#ifdef V_JOINS_HALVES
+    if ((vectors == 2 || vectors == 3) && rows >= 6 && panel->last_lanes <= V_LANES / 2 && unrolled >= 12) {
+        for (; k < unrolled; k += 2, b += 2 * b_stride, prefetch += panel->prefetch_step / 2) {
+            const ptrdiff_t at[] = {gathered ? offsets[k] : k, gathered ? offsets[k + 1] : k + 1};
+            __builtin_prefetch(prefetch, 0, 2);
+            multiply_two_steps(sums, a, at, b, b_stride, rows, vectors);
+        }
+        UNROLL
+        for (int slot = vectors - 1; slot < rows * vectors; slot += vectors)
+            sums[slot] = v_add_sums(sums[slot], v_swap_halves(sums[slot]));
+    }
+#endif
     for (; k < unrolled; k += DEPTH_UNROLL, prefetch += PREFETCH_LINES > 1 ? panel->prefetch_step : FLOATS_PER_LINE) {
         UNROLL
         for (int u = 0; u < DEPTH_UNROLL; u++, b += b_stride) {

@@ -40,8 +40,13 @@ INLINE void convert(char *to, const char *from, ptrdiff_t count) {
         for (ptrdiff_t i = 0; i < count; i += CODES_AT_ONCE)
             v_store_codes((uint8_t *)to + i, v_load_codes((const uint8_t *)from + i) ^ V_CODE_OFFSET, CODES_AT_ONCE);
 #else
-    for (ptrdiff_t i = 0; i < count; i += V_LANES)
-        v_store_halves(to + 2 * i, v_load_some((const float *)from + i, count - i));
+    ptrdiff_t i = 0;
+#if LITE_ARITHMETIC == LITE_BF16
+    for (; i + 2 * V_LANES <= count; i += 2 * V_LANES)
+        v_store((float *)(to + 2 * i),
+                v_halves(v_load((const float *)from + i), v_load((const float *)from + i + V_LANES)));
+#endif
+    for (; i < count; i += V_LANES) v_store_halves(to + 2 * i, v_load_some((const float *)from + i, count - i));
 #endif
 }
 
@@ -194,7 +199,7 @@ static void multiply_patch(const narrow_conv_args *args, const lite_task *task, 
                 block.first_filter = group * filters + column;
                 block.filters = smaller(block_columns, columns.end - column);
                 /* The block of sums has room for whole vectors. */
-                p->columns.end = has_block ? round_up(block.filters, V_LANES) : block.filters;
+                p->columns.end = has_block ? round_up(block.filters, GEMM_COLUMN_STEP) : block.filters;
                 p->b = weights + (group * padded + column) * p->depth;
                 p->bias = bias ? bias + block.first_filter : NULL;
                 if (p->recoding)
@@ -244,9 +249,9 @@ LITE_KERNEL(narrow_conv) {
             rows = smaller(rows, args->patch_rows);
             fill_patch(args, task, at, rows, (char *)patch);
         } else {
-            ptrdiff_t ring = stage->in.ring;
-            if (ring) rows = smaller(rows, ring - at.y % ring);
-            patch = (float *)lite_row_of(&stage->in, task, at.n, at.y, INPUT_SIZE);
+            ptrdiff_t ring = stage->in.ring, y = at.y * stage->stride;
+            if (ring) rows = smaller(rows, divide_up(ring - y % ring, stage->stride));
+            patch = (float *)lite_row_of(&stage->in, task, at.n, y, INPUT_SIZE);
         }
         multiply_patch(args, task, &problem, at, rows, patch);
         lite_advance(&at, stage, rows);

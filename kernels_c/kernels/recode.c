@@ -103,29 +103,30 @@ typedef struct {
     lite_recoding how;
 } recode_args;
 
+/* One channel's codes, each in the lowest byte of a word. */
+INLINE vu plane_codes(const lite_recoding *how, const vf *entries, const float *values, ptrdiff_t count) {
+    vf y = v_load_some(values, count) * entries[SCALE] + entries[BIAS];
+    y = finish(how, how->tie.value != 0 ? CURVE_ROUND : CURVE_NONE, y, entries);
+    return (vu)v_low_bits_rounded(v_clamp(y, entries[LOW], entries[HIGH])) & 255;
+}
+
 static void recode_planes(const recode_args *args, const lite_task *task, lite_cursor at) {
+    enum { MAX_PLANES = 4, ROWS_AHEAD = 4 };
     const lite_recoding how = args->how;
-    const lite_image *in = &args->stage.in;
-    enum { MAX_PLANES = 4 };
-    const int planes = in->channels;
-    const float *table = lite_address(task, args->table), *plane = lite_row(in, task, at.n, at.y);
+    const lite_image in = args->stage.in;
+    const float *table = lite_address(task, args->table), *row = lite_row(&in, task, at.n, at.y);
     float *words = (float *)lite_row_of(&args->stage.out, task, at.n, at.y, 1);
     vf entries[MAX_PLANES][TABLE_ROWS];
-    for (int c = 0; c < planes; c++)
-        for (int row = 0; row < TABLE_ROWS; row++)
-            entries[c][row] = v_set(table[row * how.table_stride + c * how.channel_step]);
-    for (ptrdiff_t x = 0, width = in->width, apart = in->channel_stride; x < width; x += V_LANES) {
+    for (int c = 0; c < in.channels; c++)
+        for (int i = 0; i < TABLE_ROWS; i++) entries[c][i] = v_set(table[i * how.table_stride + c * how.channel_step]);
+    for (ptrdiff_t x = 0; x < in.width; x += V_LANES) {
         vu codes = {0};
-        UNROLL
-        for (int c = 0; c < MAX_PLANES; c++) {
-            if (c >= planes) break;
-            const vf *own = entries[c];
-            __builtin_prefetch(plane + c * apart + x + 4 * in->row_stride, 0, 2);
-            vf y = v_load_some(plane + c * apart + x, width - x) * own[SCALE] + own[BIAS];
-            y = finish(&how, how.tie.value != 0 ? CURVE_ROUND : CURVE_NONE, y, own);
-            codes |= ((vu)v_low_bits_rounded(v_clamp(y, own[LOW], own[HIGH])) & 255) << 8 * (unsigned)c;
+        for (int c = in.channels - 1; c >= 0; c--) {
+            const float *values = row + c * in.channel_stride + x;
+            __builtin_prefetch(values + ROWS_AHEAD * in.row_stride, 0, 2);
+            codes = codes << 8 | plane_codes(&how, entries[c], values, in.width - x);
         }
-        v_store_some(words + x, (vf)codes, width - x);
+        v_store_some(words + x, (vf)codes, in.width - x);
     }
 }
 

@@ -217,7 +217,7 @@ static void multiply_positions(const winograd_args *args, const float *weights, 
     ptrdiff_t matrix_size = depth * round_up(args->stage.out.channels, V_LANES);
     gemm_problem problem = {.blocking = &args->blocking,
                             .depth = depth,
-                            .columns = {filters.begin, round_up(filters.end, V_LANES)},
+                            .columns = {filters.begin, round_up(filters.end, GEMM_COLUMN_STEP)},
                             .a_stride = args->input_stride,
                             .c_stride = args->product_stride,
                             .activation = NO_ACTIVATION};

@@ -30,6 +30,7 @@ INLINE void v_store_part(float *p, vf v, int count) {
 
 INLINE vf v_set_quad(const float *p) { return _mm256_broadcast_ps((const void *)p); }
 #define v_spread(quads, lane) _mm256_permute_ps(quads, lane * 0x55)
+INLINE vf v_permute(vf v, vi lanes) { return _mm256_permutevar8x32_ps(v, (__m256i)lanes); }
 
 INLINE vf v_fma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE vf v_min(vf a, vf b) { return _mm256_min_ps(a, b); }

@@ -12,10 +12,18 @@ INLINE vf v_load_part(const float *p, int count) { return _mm512_maskz_loadu_ps(
 INLINE void v_store_part(float *p, vf v, int count) { _mm512_mask_storeu_ps(p, v_mask(count), v); }
 INLINE vf v_set_quad(const float *p) { return _mm512_broadcast_f32x4(_mm_loadu_ps(p)); }
 #define v_spread(quads, lane) _mm512_permute_ps(quads, lane * 0x55)
+INLINE vf v_permute(vf v, vi lanes) { return (vf)_mm512_permutexvar_epi32((__m512i)lanes, (__m512i)v); }
 INLINE vf v_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vf v_min(vf a, vf b) { return _mm512_min_ps(a, b); }
 INLINE vf v_max(vf a, vf b) { return _mm512_max_ps(a, b); }
 INLINE vf v_sqrt(vf a) { return _mm512_sqrt_ps(a); }
+
+#define V_JOINS_HALVES
+INLINE vf v_load_halves(const float *low, const float *high) {
+    return _mm512_shuffle_f32x4(v_load(low), v_load(high), 0x44);
+}
+INLINE vf v_join_halves(vf low, vf high) { return _mm512_mask_blend_ps(0xFF00, low, high); }
+INLINE vf v_swap_halves(vf v) { return _mm512_shuffle_f32x4(v, v, 0x4E); }
 
 #ifdef __AVX512F__ /* the tests also build this header against emulated intrinsics */
 #define V_REGISTER "zmm"

@@ -72,6 +72,8 @@ INLINE vf v_dot(int slot, vf sum, vf a, vf b) {
     return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
 }
 
+INLINE vf v_halves(vf first, vf second) { return (vf)_mm512_cvtne2ps_pbh(second, first); }
+
 INLINE void v_store_halves(void *p, vf v) {
     __m256bh halves = _mm512_cvtneps_pbh(v);
     memcpy(p, &halves, sizeof halves);

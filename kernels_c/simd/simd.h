@@ -7,12 +7,17 @@
  *   v_fma(a, b, c)           a * b + c
  *   v_min(a, b), v_max       NaN in b comes through, so a clamp puts its bound first
  *   v_sqrt(a)
- * Sets of more than four lanes add these, for sparse_gemm.c:
+ * Sets of more than four lanes add these:
+ *   v_permute(v, lanes)      in each lane, the one of v that `lanes` names
  *   v_set_quad(p)            four floats in every group of four lanes
  *   v_spread(v, lane)        one lane of each group of four, in all of that group
  *   v_squeeze(v, first, values, positions)
  *                            of V_SQUEEZED_ROWS vectors, stores the lanes where any is not 0, and `first` plus
  *                            their numbers, and counts them; it may write V_LANES entries to each list
+ * A set that defines V_JOINS_HALVES adds these, for gemm_tile.h:
+ *   v_load_halves(p, q)      the first half of the vector at p, then that of the one at q
+ *   v_join_halves(a, b)      the first half of a, and the second of b
+ *   v_swap_halves(v)
  * The build defines V_LANES, and LITE_SIMD_HEADER as the header to use. */
 #ifndef LITE_SIMD_H
 #define LITE_SIMD_H
@@ -67,13 +72,15 @@ INLINE void v_store_some(float *p, vf v, ptrdiff_t count) {
         v_store_part(p, v, (int)count);
 }
 
-/* True in the first `count` lanes. */
-INLINE vi v_first_lanes(ptrdiff_t count) {
+INLINE vi v_lane_numbers(void) {
     static const int32_t indices[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     vi lanes;
     memcpy(&lanes, indices, sizeof lanes);
-    return lanes < (int32_t)smaller(count, V_LANES);
+    return lanes;
 }
+
+/* True in the first `count` lanes. */
+INLINE vi v_first_lanes(ptrdiff_t count) { return v_lane_numbers() < (int32_t)smaller(count, V_LANES); }
 
 typedef float vf_quad __attribute__((vector_size(16)));
 typedef union {

@@ -17,6 +17,7 @@
  *   v_dot_lane(sum, b, a, lane)   the same with one word of a, where sets multiply by lane
  *   v_weave(rows, at, count)      integers: words of codes, each from the same place in `count` rows
  *   v_store_halves(p, v)          16-bit floats: V_LANES floats, rounded
+ *   v_halves(first, second)       bf16: the same for two vectors, as one
  * Codes are read in whole vectors, so the buffers that hold them have CODE_SLACK bytes to spare at their end. */
 #ifndef LITE_WORDS_H
 #define LITE_WORDS_H

@@ -175,11 +175,12 @@ class Conv2d(Filtering):
 
 
 Refusal = Callable[[Conv2d], str | None]
+Emit = Callable[[Conv2d, TapeBuilder], str | None]
 
 
 def conv_kernel(
     name: str, refusal: Refusal, takes_gates: bool = False, arithmetic: str = FLOAT
-) -> Callable[[Callable[[Conv2d, TapeBuilder], None]], object]:
+) -> Callable[[Emit], object]:
     """Registers a kernel for 2-D convolutions with a constant filter, which `refusal` may object to.
 
     The filter is usually a weight, and the objection then comes at load and not for each shape.
@@ -192,14 +193,13 @@ def conv_kernel(
             return "it has a gate"
         return refusal(op) if op.weights.is_weight and op.weights.rank == 4 else None
 
-    def add(emit: Callable[[Conv2d, TapeBuilder], None]) -> object:
+    def add(emit: Emit) -> object:
         def emit_or_refuse(op: Conv2d, tape: TapeBuilder) -> str | None:
             if not op.weights.is_weight:
                 reason = refusal(op) if op.weights.has_data else "the filter is not a constant"
                 if reason:
                     return reason
-            emit(op, tape)
-            return None
+            return emit(op, tape)
 
         return native_kernel(name, Conv2d, layout="channels last", rules_out=rules_out, arithmetic=arithmetic)(
             emit_or_refuse

@@ -5,7 +5,7 @@ import pytest
 
 from lite.ops.epilogue import Activation
 
-from support import noise, run_op
+from support import NATIVE_TARGETS, noise, run_op
 
 ACTIVATIONS = [
     Activation(),
@@ -24,13 +24,16 @@ SMALL_BLOCKS = {
 SMALL_BLOCKS |= {"sparse_l1_bytes": 1, "sparse_l2_bytes": 1}
 
 
-def convolve(kernel, shape, filter_shape, variant=0, op_type="conv2d", x=None, tuning=None, **attrs):
+def convolve(
+    kernel, shape, filter_shape, variant=0, op_type="conv2d", x=None, tuning=None, targets=NATIVE_TARGETS, **attrs
+):
     """`variant` cycles through the endings, layouts and cache blocks, so that a sweep of sizes meets them all."""
     x = noise(*shape) if x is None else x
     inputs = {"Input": x, "Filter": noise(*filter_shape, seed=1)}
     if variant % 2:
         inputs["Input"], attrs["data_format"] = np.ascontiguousarray(x.transpose(0, 2, 3, 1)), "NHWC"
     options = {"weights": ["Filter", "Bias"], "kernel": kernel, "tolerance": 3e-5 if "winograd" in kernel else 1e-5}
+    options["targets"] = targets
     options["tuning"] = (SMALL_BLOCKS if variant % 4 > 1 else {}) | (tuning or {})
     plain = run_op(op_type, inputs, attrs, "Output", **options)
     inputs["Bias"] = noise(plain.shape[-1 if variant % 2 else 1], seed=2)
@@ -124,6 +127,25 @@ def test_depthwise_at_every_tile_length(size, stride, width):
 @pytest.mark.parametrize("kernel_shape", [(3, 3), (2, 2), (1, 5), (3, 1)])
 def test_depthwise_windows(attrs, kernel_shape):
     convolve("depthwise", (1, 35, 7, 12), (35, 1, *kernel_shape), sum(kernel_shape), groups=35, **attrs)
+
+
+@pytest.mark.parametrize(("size", "channels"), [(2, 16), (4, 48), (8, 32), (16, 64)])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_narrow_groups_at_every_tile_length(size, channels, stride):
+    targets = [
+        name for name, lanes in (("x86_avx512", 16), ("x86_avx2", 8)) if name in NATIVE_TARGETS and size <= lanes
+    ]
+    for width in (*range(1, 10), 11, 14, 15, 33):
+        attrs = {"groups": channels // size, "strides": [stride, stride], "paddings": [1, 1]}
+        filter_shape = (channels, size, 1 + width % 3, 3)
+        convolve("narrow_groups", (2, channels, 4, width), filter_shape, width, targets=targets, **attrs)
+
+
+@pytest.mark.parametrize("filters", [17, 24, 25, 33, 40, 72, 88])
+@pytest.mark.parametrize("channels", [11, 12, 15, 30])
+def test_a_last_vector_that_is_half_empty(filters, channels):
+    for pixels in (6, 7, 16):
+        convolve("direct", (1, channels, 2, pixels), (filters, channels, 1 + pixels % 2, 1), filters + pixels)
 
 
 @pytest.mark.parametrize("kernel", ["winograd2", "winograd4"])

@@ -67,11 +67,11 @@ def test_pointwise_at_every_panel_edge(kernel, filters):
     convolve(kernel, (2, 17 + filters % 5, 3, 5), (filters, 17 + filters % 5, 1, 1), filters)
 
 
-@pytest.mark.parametrize("filters", [12, 16, 20, 32, 44, 48, 60, 64, 68, 148])
+@pytest.mark.parametrize("filters", [12, 16, 20, 32, 40, 44, 48, 60, 64, 68, 148])
 def test_every_ending_at_every_tile_width(filters):
     """Whole words of codes, which AVX-512 recodes in registers."""
     for variant in (0, 1, 4, 6, 10, 13, 17, 22, 24, 52):
-        convolve("quads", (1, 20, 3, 5), (filters, 20, 1, 1), variant)
+        convolve("quads", (1, 20 + variant, 3, 5), (filters, 20 + variant, 1, 1), variant)
 
 
 @pytest.mark.parametrize("kernel", DIRECT)

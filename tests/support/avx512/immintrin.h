@@ -27,6 +27,10 @@ EMULATED __m512 _mm512_set1_ps(float x) { LANEWISE(x); }
 EMULATED __m128 _mm_loadu_ps(const float *p) { return (__m128){p[0], p[1], p[2], p[3]}; }
 EMULATED __m512 _mm512_broadcast_f32x4(__m128 a) { LANEWISE(a[i % 4]); }
 EMULATED __m512 _mm512_permute_ps(__m512 a, int picks) { LANEWISE(a[i / 4 * 4 + (picks >> i % 4 * 2 & 3)]); }
+EMULATED __m512 _mm512_mask_blend_ps(__mmask16 mask, __m512 a, __m512 b) { LANEWISE((mask >> i & 1 ? b : a)[i]); }
+EMULATED __m512 _mm512_shuffle_f32x4(__m512 a, __m512 b, int picks) {
+    LANEWISE((i < 8 ? a : b)[(picks >> i / 4 * 2 & 3) * 4 + i % 4]);
+}
 EMULATED __m512 _mm512_maskz_loadu_ps(__mmask16 mask, const float *p) { LANEWISE(mask >> i & 1 ? p[i] : 0); }
 EMULATED __m512 _mm512_fmadd_ps(__m512 a, __m512 b, __m512 c) { LANEWISE((double)a[i] * b[i] + c[i]); }
 EMULATED __m512 _mm512_min_ps(__m512 a, __m512 b) { LANEWISE(a[i] < b[i] ? a[i] : b[i]); }
@@ -152,5 +156,12 @@ EMULATED __m512 _mm512_dpbf16_ps(__m512 sum, __m512bh a, __m512bh b) {
 EMULATED __m256bh _mm512_cvtneps_pbh(__m512 a) {
     __m256bh result;
     EACH_LANE(result[i] = (a[i] != a[i] ? WORD(a, i) | 0x400000 : WORD(a, i) + 0x7FFF + (WORD(a, i) >> 16 & 1)) >> 16);
+    return result;
+}
+
+EMULATED __m512bh _mm512_cvtne2ps_pbh(__m512 high, __m512 low) {
+    __m256bh halves[] = {_mm512_cvtneps_pbh(low), _mm512_cvtneps_pbh(high)};
+    __m512bh result;
+    memcpy(&result, halves, sizeof result);
     return result;
 }
