@@ -53,7 +53,8 @@ def test_a_kernels_sources_define_every_shared_function_that_they_call(kernel):
 
 @pytest.mark.skipif(not ON_X86, reason="this Python is not an x86 program")
 @pytest.mark.parametrize(("cpu", "target"), [("Nehalem", "generic"), ("Haswell", "x86_avx2")])
-def test_an_older_x86_cpu_gets_a_target_that_works(cpu, target, request):
+def test_an_older_x86_cpu_gets_a_target_that_works(cpu, target, request, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # it would name this CPU's kernels for the emulated one
     digits = request.config.rootpath / "examples" / "digits"
     script = """if True:
         import sys, numpy, lite
