@@ -13,7 +13,7 @@ INLINE void v_store_narrowed(uint8_t *p, const vf *values, int groups, int count
     __m512i codes = _mm512_packus_epi16(_mm512_packs_epi32(whole[0], whole[1]), _mm512_packs_epi32(whole[2], whole[3]));
     codes = _mm512_permutexvar_epi32((__m512i)transposed, codes);
     if (__builtin_constant_p(count) && count == 64)
-        v_store((float *)p, (vf)codes);
+        memcpy(p, &codes, sizeof codes);
     else if (groups == 1) /* a narrower store crosses fewer cache lines */
         _mm_mask_storeu_epi8(p, v_mask(count), _mm512_castsi512_si128(codes));
     else if (groups == 2)
