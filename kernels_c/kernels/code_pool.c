@@ -7,10 +7,15 @@ typedef struct {
     int64_t kernel_width, stride_x, pad_left;
 } code_pool_args;
 
-/* Compilers make one instruction of this. */
-INLINE vb larger_codes(vb a, vb b) {
-    for (int i = 0; i < CODES_AT_ONCE; i++) a[i] = a[i] > b[i] ? a[i] : b[i];
-    return a;
+/* `size` channels of one output, of which `count` are stored. It must be a constant: compilers make vectors of this. */
+INLINE void pool_codes(uint8_t *out, const uint8_t *column, ptrdiff_t columns, ptrdiff_t stride, int size, int count) {
+    uint8_t largest[4 * V_LANES] = {0};
+    for (; columns > 0; columns--, column += stride)
+        for (int i = 0; i < size; i++) largest[i] = largest[i] > column[i] ? largest[i] : column[i];
+    if (size == CODES_AT_ONCE)
+        v_store_codes(out, v_load_codes(largest), count);
+    else
+        memcpy(out, largest, size);
 }
 
 LITE_KERNEL(code_pool) {
@@ -33,12 +38,12 @@ LITE_KERNEL(code_pool) {
         uint8_t *out = (uint8_t *)lite_row_of(&stage->out, task, at.n, at.y, 1) + channels.begin;
         for (ptrdiff_t x = 0, width = stage->out.width; x < width; x++, out += stage->out.pixel_stride) {
             ptrdiff_t left = x * args->stride_x - args->pad_left, end = smaller(left + args->kernel_width, in_width);
-            for (ptrdiff_t c = 0; c < count; c += CODES_AT_ONCE) {
-                vb largest = {0};
-                for (ptrdiff_t i = larger(left, 0); i < end; i++)
-                    largest = larger_codes(largest, v_load_codes(columns + i * padded + c));
-                v_store_codes(out + c, largest, count - c);
-            }
+            ptrdiff_t begin = larger(left, 0), c = 0;
+            const uint8_t *first = columns + begin * padded;
+            for (; V_LANES > 4 && c + 4 * V_LANES <= count; c += 4 * V_LANES)
+                pool_codes(out + c, first + c, end - begin, padded, 4 * V_LANES, 4 * V_LANES);
+            for (; c < count; c += CODES_AT_ONCE)
+                pool_codes(out + c, first + c, end - begin, padded, CODES_AT_ONCE, smaller(count - c, CODES_AT_ONCE));
         }
     }
     return 0;

@@ -1,6 +1,7 @@
 /* A strided copy of any rank: transposes, slices, concatenation, broadcasting and changes of layout. */
-#include "../simd/transpose.h"
 #include "kernel.h"
+/* It needs the instruction set. */
+#include "../simd/transpose.h"
 
 typedef struct {
     int64_t size, from_stride, to_stride; /* strides count elements */

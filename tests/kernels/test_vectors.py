@@ -85,3 +85,10 @@ def test_copies(dtype, shape):
     x = np.arange(np.prod(shape)).astype(dtype).reshape(shape)
     for order in itertools.permutations(range(3)):
         run_op("transpose2", {"X": x}, {"axis": order}, kernel="view", tolerance=0)
+
+
+@pytest.mark.parametrize("rows", [15, 16, 17, 32, 47])
+@pytest.mark.parametrize("columns", [16, 31, 257, 530])
+def test_transposes_around_the_widest_block(rows, columns):
+    for shape in ((2, rows, columns), (2, columns, rows)):
+        run_op("transpose2", {"X": noise(*shape)}, {"axis": [0, 2, 1]}, kernel="view", tolerance=0)
