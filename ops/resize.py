@@ -74,8 +74,10 @@ class Interpolate(ImageOp):
         count = self.x.rank - 2
         if self.size_list or not given or (self.scale_tensor is None and max(given) <= 0):
             return ()
-        if not all(0 < scale < 2**31 for scale in given) or 1 < len(given) < count:
-            raise self.error(f"the scale must be 1 or {count} positive numbers, but is {list(given)}")
+        if not all(2**-31 < scale < 2**31 for scale in given) or 1 < len(given) < count:
+            raise self.error(
+                f"the scale must be 1 or {count} positive numbers from 2^-31 to 2^31, but is {list(given)}"
+            )
         return given * count if len(given) == 1 else given[:count]
 
     def infer_shape_impl(self) -> None:
@@ -120,7 +122,7 @@ class Interpolate(ImageOp):
                 position = np.maximum(ratio * (index + _HALF) - _HALF, 0)
             else:
                 position = ratio * index
-            first = np.minimum(position, in_size - 1).astype(np.int32)
+            first = np.minimum(position, in_size - 1, dtype=np.float64).astype(np.int32)  # float32 can round up
             found.append(Samples(first, np.minimum(first + 1, in_size - 1), (position - first).astype(np.float32)))
         return found
 

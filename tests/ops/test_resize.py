@@ -56,8 +56,16 @@ def test_planes_and_pixels_at_every_vector_edge(op_type, channels):
         run_op(op_type, {"X": noise(2, 5, 9, channels)}, attrs | {"data_layout": "NHWC"}, kernel="resize")
 
 
+def test_a_line_too_long_for_float32_to_count_stays_inside():
+    x = np.zeros((1, 1, 2**24 + 4), F)
+    x[..., -1] = 7
+    assert run_op("linear_interp_v2", {"X": x}, {"out_w": 2}, targets=[]).tolist() == [[[0, 7]]]
+
+
 def test_refusals():
     x = noise(1, 1, 2, 2)
+    tiny = {"scale": [1e-45, 2.0], "align_corners": False}  # its reciprocal is infinite
+    assert "from 2^-31" in refusal("nearest_interp_v2", {"X": x, "OutSize": np.int32([3, 3])}, tiny)
     assert "must be positive" in refusal("bilinear_interp", {"X": x})
     assert "rank 3" in refusal("linear_interp", {"X": x}, {"out_w": 3})
     assert "must hold 2 values" in refusal("nearest_interp_v2", {"X": x, "OutSize": np.int32([3])})
