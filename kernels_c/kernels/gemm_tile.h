@@ -110,8 +110,9 @@ INLINE void multiply_tile(vf *sums, gemm_panel *panel, const float *first_row, i
 #endif
 
 INLINE vf load_columns(const gemm_panel *panel, const float *row, int vector, int vectors) {
-    return v_load_some(row + vector * V_LANES,
-                       vector == vectors - 1 && !SUMS_ARE_INTEGERS ? panel->last_lanes : V_LANES);
+    if (vector < vectors - 1 || SUMS_ARE_INTEGERS) return v_load(row + vector * V_LANES);
+    row += vector * V_LANES;
+    return V_MASKS_ARE_FREE ? v_load_part(row, panel->last_lanes) : v_load_some(row, panel->last_lanes);
 }
 
 INLINE void store_tile(const vf *sums, float *c, ptrdiff_t stride, int rows, int vectors, int last_lanes) {

@@ -57,9 +57,9 @@ INLINE vf v_select(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~ma
 INLINE vf v_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 INLINE vf v_clamp(vf x, vf low, vf high) { return v_min(high, v_max(low, x)); }
 
-/* Up to `count` lanes: a whole vector when there are that many. */
+/* Up to `count` lanes: a whole vector when there are that many. It branches even where masks are free, since Zen 5
+ * streams from memory up to three times as slowly through masked loads. */
 INLINE vf v_load_some(const float *p, ptrdiff_t count) {
-    if (V_MASKS_ARE_FREE && !__builtin_constant_p(count)) return v_load_part(p, (int)smaller(count, V_LANES));
     return __builtin_expect(count >= V_LANES, 1) ? v_load(p) : v_load_part(p, (int)count);
 }
 
