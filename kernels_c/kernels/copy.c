@@ -1,6 +1,6 @@
 /* A strided copy of any rank: transposes, slices, concatenation, broadcasting and changes of layout. */
 #include "kernel.h"
-/* It needs the instruction set. */
+/* After kernel.h, since its wide form uses UNROLL. */
 #include "../simd/transpose.h"
 
 typedef struct {

@@ -85,11 +85,11 @@ static void multiply_panel(const gemm_queue *queue, ptrdiff_t column, ptrdiff_t 
         block = round_up(divide_up(block, divide_up(block, p->blocking->depth_block)), DEPTH_UNROLL);
 
     gemm_panel panel;
-    /* The tiles share out the fetching of as many weights as they use. */
-    unsigned tile_count =
-        (unsigned)queue->queued_rows / tile_rows[tile_vectors(width / V_LANES, queue->runs[0].rows) - 1] + 1;
-    panel.prefetch_step =
-        smaller((unsigned)width * DEPTH_UNROLL / larger(tile_count - 1, 1) + 1, PREFETCH_LINES * FLOATS_PER_LINE);
+    if (PREFETCH_LINES > 1) { /* the tiles share out the fetching of as many weights as they use */
+        unsigned height = tile_rows[tile_vectors(width / V_LANES, queue->runs[0].rows) - 1];
+        ptrdiff_t tile_count = larger((unsigned)queue->queued_rows / height, 1);
+        panel.prefetch_step = smaller(width * DEPTH_UNROLL / tile_count + 1, PREFETCH_LINES * FLOATS_PER_LINE);
+    }
     panel.a_stride = p->a_stride, panel.b_stride = width, panel.c_stride = p->c_stride;
     for (ptrdiff_t k = 0; k < p->depth; k += block) {
         const float *b = p->b + column * p->depth + k * width;

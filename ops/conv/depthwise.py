@@ -32,8 +32,10 @@ def _pack(op: Conv2d, tape: TapeBuilder) -> View:
 
     def by_turn(data: Array) -> Array:
         """Its own inverse."""
+        if size == 1:
+            return data
         turns = np.arange(channels)[:, None] % size ^ np.arange(size)
-        return data if size == 1 else np.take_along_axis(data, turns[:, :, None, None], 1)
+        return np.take_along_axis(data, turns[:, :, None, None], 1)
 
     def as_filters(packed: Array) -> Array:
         return packed.reshape(height, size, width, padded)[..., :channels].transpose(3, 1, 0, 2)

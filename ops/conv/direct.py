@@ -25,6 +25,12 @@ class Geometry(NamedTuple):
     """Either may be negative, which skips input. Whatever is read past the other edges is zero."""
     groups: int
 
+    def only_picks_pixels(self, source: View, out: View) -> bool:
+        """Whether each output reads one pixel, and none reads padding, so that the input can be read in place."""
+        (_, _, in_height, in_width), (_, _, height, width) = source.shape, out.shape
+        is_inside = (height - 1) * self.strides[0] < in_height and (width - 1) * self.strides[1] < in_width
+        return self.kernel[0] == self.kernel[1] == 1 and self.pad_top == self.pad_left == 0 and is_inside
+
 
 def geometry_of(op: Filtering) -> Geometry:
     return Geometry(op.weights.shape[2:], op.strides, op.dilations, op.pads[0][0], op.pads[1][0], op.groups)
@@ -48,12 +54,11 @@ def emit_direct(
 ) -> None:
     (kernel_height, kernel_width), (stride_y, stride_x), (dilation_y, dilation_x), top, left, groups = geometry
     batch, filters, height, width = ending.out.shape
-    _, channels, in_height, in_width = source.shape
+    channels = source.shape[1]
     depth, extent = channels // groups * kernel_height * kernel_width, (kernel_height - 1) * dilation_y + 1
     span = (width - 1) * stride_x + (kernel_width - 1) * dilation_x + 1
     is_planar = source.strides[1] != 1 and channels > 1
-    stays_inside = top == left == 0 and span <= in_width and (height - 1) * stride_y < in_height
-    if kernel_height == kernel_width == 1 and stays_inside and not is_planar:
+    if geometry.only_picks_pixels(source, ending.out) and not is_planar:
         patch, scratch = (0, 0, 0, 0), 0
     else:
         pixel_stride, channel_stride = (1, round_up(span, 16)) if is_planar else (spaced(channels), 1)

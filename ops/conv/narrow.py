@@ -119,8 +119,7 @@ def emit_narrow(
     row_words = -(-span * pixel_stride // unit)
     if extent > 1:
         row_words = spaced(row_words)
-    stays_inside = top == left == 0 and span <= source.shape[3] and (height - 1) * stride_y < source.shape[2]
-    if kernel_height == kernel_width == groups == 1 and stays_inside and _is_words_already(tape, source, arithmetic):
+    if groups == 1 and geometry.only_picks_pixels(source, ending.out) and _is_words_already(tape, source, arithmetic):
         rows, patch_words, row_words, pixel_stride = 0, 0, source.strides[2] // unit, source.strides[3]
     else:
         rows = patch_rows(tape, weights, row_words, extent, stride_y, height)

@@ -20,7 +20,7 @@ from ..gemm import round_up
 
 LARGEST_CODE = 255
 TIES_TO_EVEN, TIES_AWAY = 0, 1
-# As in kernels_c/kernels/recode.h.
+# As in kernels_c/kernels/recoding.h.
 FROM_NOTHING, FROM_FLOATS, FROM_CODES, FROM_SUMS = range(4)
 CODES_AT_ONCE = 16
 _MAX_PLANES = 4
@@ -31,7 +31,7 @@ EXACT_KINDS = (*_FOLDED_KINDS, "gate", "leaky")
 
 
 class Table(NamedTuple):
-    """The rows of recode.h's table."""
+    """The rows of recoding.h's table."""
 
     scale: Array
     bias: Array
